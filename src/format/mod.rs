@@ -1,0 +1,271 @@
+//! Number formats as data: bits, order, rounding and text.
+//!
+//! A value travels as its bit pattern in the low bits of a `u64`, so NaN payloads survive.
+
+mod interval;
+mod round;
+mod text;
+
+pub use interval::Interval;
+pub use round::ldexp;
+pub use text::{decimal, hex};
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+/// The most arguments a function takes: `x`, `y` and `z`.
+pub const MAX_ARITY: usize = 3;
+
+/// One input to a function: the bits of each argument. Unused arguments are zero.
+pub type Case = [u64; MAX_ARITY];
+
+/// A number format. Kernels read any of them, and write the floating-point ones.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Format {
+    /// OCP fp8 with no infinities: overflow gives NaN.
+    E4m3,
+    E5m2,
+    F16,
+    Bf16,
+    F32,
+    F64,
+    Bool,
+    I8,
+    U8,
+    I16,
+    U16,
+    I32,
+    U32,
+    I64,
+    U64,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Float { precision: u32 },
+    Signed,
+    Unsigned,
+}
+
+impl Format {
+    pub const ALL: [Format; 15] = {
+        use Format::*;
+        [E4m3, E5m2, F16, Bf16, F32, F64, Bool, I8, U8, I16, U16, I32, U32, I64, U64]
+    };
+
+    #[inline]
+    const fn layout(self) -> (&'static str, u32, Kind) {
+        match self {
+            Format::E4m3 => ("e4m3", 8, Kind::Float { precision: 4 }),
+            Format::E5m2 => ("e5m2", 8, Kind::Float { precision: 3 }),
+            Format::F16 => ("f16", 16, Kind::Float { precision: 11 }),
+            Format::Bf16 => ("bf16", 16, Kind::Float { precision: 8 }),
+            Format::F32 => ("f32", 32, Kind::Float { precision: 24 }),
+            Format::F64 => ("f64", 64, Kind::Float { precision: 53 }),
+            Format::Bool => ("bool", 1, Kind::Unsigned),
+            Format::I8 => ("i8", 8, Kind::Signed),
+            Format::U8 => ("u8", 8, Kind::Unsigned),
+            Format::I16 => ("i16", 16, Kind::Signed),
+            Format::U16 => ("u16", 16, Kind::Unsigned),
+            Format::I32 => ("i32", 32, Kind::Signed),
+            Format::U32 => ("u32", 32, Kind::Unsigned),
+            Format::I64 => ("i64", 64, Kind::Signed),
+            Format::U64 => ("u64", 64, Kind::Unsigned),
+        }
+    }
+
+    pub const fn name(self) -> &'static str {
+        self.layout().0
+    }
+
+    /// How many bits tell values apart.
+    #[inline]
+    pub const fn width(self) -> u32 {
+        self.layout().1
+    }
+
+    /// How many bytes a value takes in memory.
+    #[inline]
+    pub const fn bytes(self) -> usize {
+        self.width().div_ceil(8) as usize
+    }
+
+    /// Every bit of the format set.
+    #[inline]
+    pub const fn mask(self) -> u64 {
+        u64::MAX >> (64 - self.width())
+    }
+
+    #[inline]
+    pub const fn is_float(self) -> bool {
+        matches!(self.layout().2, Kind::Float { .. })
+    }
+
+    /// Significand bits, the implicit one included; for an integer, its width.
+    #[inline]
+    pub const fn precision(self) -> u32 {
+        match self.layout().2 {
+            Kind::Float { precision } => precision,
+            _ => self.width(),
+        }
+    }
+
+    /// The exponent of the least normal float.
+    #[inline]
+    pub const fn min_exponent(self) -> i32 {
+        2 - (1 << (self.width() - self.precision() - 1))
+    }
+
+    /// The sign bit, or zero if there is none.
+    #[inline]
+    pub const fn sign_bit(self) -> u64 {
+        match self.layout().2 {
+            Kind::Unsigned => 0,
+            _ => 1 << (self.width() - 1),
+        }
+    }
+
+    /// The bits of the largest finite value.
+    #[inline]
+    pub const fn max_finite(self) -> u64 {
+        match self {
+            Format::E4m3 => 0x7e,
+            _ if self.is_float() => self.sign_bit() - (1 << (self.precision() - 1)) - 1,
+            _ => self.mask() & !self.sign_bit(),
+        }
+    }
+
+    /// The bits of +inf, where the format has one.
+    #[inline]
+    pub const fn infinity(self) -> Option<u64> {
+        if self.is_float() && !matches!(self, Format::E4m3) { Some(self.max_finite() + 1) } else { None }
+    }
+
+    /// The bits of a float format's positive quiet NaN.
+    pub const fn nan(self) -> u64 {
+        (self.max_finite() + 1) | 1 << (self.precision() - 2)
+    }
+
+    /// A float's bits without the sign.
+    #[inline]
+    pub const fn magnitude(self, bits: u64) -> u64 {
+        bits & !self.sign_bit()
+    }
+
+    #[inline]
+    pub fn is_negative(self, bits: u64) -> bool {
+        bits & self.sign_bit() != 0
+    }
+
+    #[inline]
+    pub fn is_finite(self, bits: u64) -> bool {
+        !self.is_float() || self.magnitude(bits) <= self.max_finite()
+    }
+
+    #[inline]
+    pub fn is_infinite(self, bits: u64) -> bool {
+        Some(self.magnitude(bits)) == self.infinity()
+    }
+
+    #[inline]
+    pub fn is_nan(self, bits: u64) -> bool {
+        !self.is_finite(bits) && !self.is_infinite(bits)
+    }
+
+    #[inline]
+    pub fn is_zero(self, bits: u64) -> bool {
+        if self.is_float() { self.magnitude(bits) == 0 } else { bits == 0 }
+    }
+
+    #[inline]
+    pub fn is_subnormal(self, bits: u64) -> bool {
+        self.is_float() && (1..1 << (self.precision() - 1)).contains(&self.magnitude(bits))
+    }
+
+    /// The place of `bits` among all bit patterns in numeric order: negative NaNs, -inf, ..., -0, +0, ...,
+    /// +inf, positive NaNs. Neighbouring values have neighbouring ranks.
+    #[inline]
+    pub fn rank(self, bits: u64) -> u64 {
+        if self.is_float() && self.is_negative(bits) { bits ^ self.mask() } else { bits ^ self.sign_bit() }
+    }
+
+    /// The inverse of [`Format::rank`].
+    #[inline]
+    pub fn unrank(self, rank: u64) -> u64 {
+        if self.is_float() && rank < self.sign_bit() { rank ^ self.mask() } else { rank ^ self.sign_bit() }
+    }
+
+    /// The value `steps` places above `bits`, stopping at the ends of the number line. NaN stays as it is.
+    pub fn step(self, bits: u64, steps: i64) -> u64 {
+        if self.is_nan(bits) {
+            return bits;
+        }
+        let numbers = Interval::numbers(self);
+        self.unrank(self.rank(bits).saturating_add_signed(steps).clamp(numbers.first, numbers.last))
+    }
+
+    /// How many floats lie from `a` to `b`. The two zeros count as one.
+    pub fn steps_between(self, a: u64, b: u64) -> u64 {
+        let (a_size, b_size) = (self.magnitude(a), self.magnitude(b));
+        if self.is_negative(a) == self.is_negative(b) { a_size.abs_diff(b_size) } else { a_size + b_size }
+    }
+
+    /// Reads element `index` of a little-endian buffer.
+    #[inline]
+    pub fn load(self, buffer: &[u8], index: usize) -> u64 {
+        let mut word = [0; 8];
+        word[..self.bytes()].copy_from_slice(&buffer[index * self.bytes()..][..self.bytes()]);
+        u64::from_le_bytes(word)
+    }
+
+    /// Writes element `index` of a little-endian buffer.
+    #[inline]
+    pub fn store(self, buffer: &mut [u8], index: usize, bits: u64) {
+        buffer[index * self.bytes()..][..self.bytes()].copy_from_slice(&bits.to_le_bytes()[..self.bytes()]);
+    }
+}
+
+impl fmt::Display for Format {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl FromStr for Format {
+    type Err = anyhow::Error;
+
+    fn from_str(name: &str) -> anyhow::Result<Self> {
+        Format::ALL.into_iter().find(|format| format.name() == name).ok_or_else(|| {
+            anyhow::anyhow!(
+                "unknown format `{name}`; use one of {}",
+                Format::ALL.map(Format::name).join(", ")
+            )
+        })
+    }
+}
+
+/// A number together with its format.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Value {
+    pub format: Format,
+    pub bits: u64,
+}
+
+impl Value {
+    /// The nearest value of `format` to `x`.
+    pub fn nearest(format: Format, x: f64) -> Self {
+        Value { format, bits: format.nearest(x) }
+    }
+
+    pub fn to_f64(self) -> f64 {
+        self.format.to_f64(self.bits)
+    }
+
+    /// The value in MPFR, exactly.
+    pub fn to_float(self) -> rug::Float {
+        self.format.to_float(self.bits)
+    }
+}

@@ -1,0 +1,3 @@
+//! Judges GPU math kernels against MPFR.
+
+pub mod format;
