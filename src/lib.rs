@@ -1,3 +1,4 @@
 //! Judges GPU math kernels against MPFR.
 
 pub mod format;
+pub mod function;

@@ -1,0 +1,137 @@
+//! The tree of an expression.
+
+use std::fmt;
+
+use rug::Rational;
+
+use super::Function;
+
+/// The names of the arguments, by index.
+pub const VARIABLES: [&str; 3] = ["x", "y", "z"];
+
+/// An expression in `x`, `y` and `z`. Derivatives are already written out.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Expr {
+    Variable(usize),
+    Number(Rational),
+    Pi,
+    Infinity,
+    Negate(Box<Expr>),
+    /// `/` and `^` are not among the operators: they are calls of `div` and `pow`.
+    Binary(Operator, Box<Expr>, Box<Expr>),
+    Call(&'static Function, Vec<Expr>),
+    /// `where(left > right, then, otherwise)`, with the four operands in that order.
+    Where(Comparison, Box<[Expr; 4]>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operator {
+    Add,
+    Subtract,
+    Multiply,
+}
+
+/// As in IEEE 754, only `!=` holds for NaN.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Comparison {
+    Less,
+    LessOrEqual,
+    Greater,
+    GreaterOrEqual,
+    Equal,
+    NotEqual,
+}
+
+impl Comparison {
+    /// Longer symbols come first, for the parser.
+    pub(super) const SYMBOLS: [(&str, Comparison); 6] = [
+        ("<=", Comparison::LessOrEqual),
+        (">=", Comparison::GreaterOrEqual),
+        ("==", Comparison::Equal),
+        ("!=", Comparison::NotEqual),
+        ("<", Comparison::Less),
+        (">", Comparison::Greater),
+    ];
+
+    /// Whether the comparison holds for operands in this order; `None` stands for a NaN among them.
+    pub fn holds(self, order: Option<std::cmp::Ordering>) -> bool {
+        let Some(order) = order else { return self == Comparison::NotEqual };
+        match self {
+            Comparison::Less => order.is_lt(),
+            Comparison::LessOrEqual => order.is_le(),
+            Comparison::Greater => order.is_gt(),
+            Comparison::GreaterOrEqual => order.is_ge(),
+            Comparison::Equal => order.is_eq(),
+            Comparison::NotEqual => order.is_ne(),
+        }
+    }
+}
+
+impl Expr {
+    pub fn binary(operator: Operator, left: Expr, right: Expr) -> Expr {
+        Expr::Binary(operator, Box::new(left), Box::new(right))
+    }
+
+    /// The operands, from left to right.
+    pub fn children(&self) -> impl Iterator<Item = &Expr> {
+        let (first, rest): (Option<&Expr>, &[Expr]) = match self {
+            Expr::Negate(operand) => (Some(operand), &[]),
+            Expr::Binary(_, left, right) => (Some(left), std::slice::from_ref(right)),
+            Expr::Call(_, args) => (None, args),
+            Expr::Where(_, operands) => (None, &operands[..]),
+            _ => (None, &[]),
+        };
+        first.into_iter().chain(rest)
+    }
+
+    /// Whether the argument with this index occurs.
+    pub fn uses(&self, index: usize) -> bool {
+        *self == Expr::Variable(index) || self.children().any(|child| child.uses(index))
+    }
+
+    /// Whether no argument occurs.
+    pub fn is_constant(&self) -> bool {
+        !matches!(self, Expr::Variable(_)) && self.children().all(Expr::is_constant)
+    }
+
+    /// How many nodes the tree has.
+    pub fn size(&self) -> usize {
+        1 + self.children().map(Expr::size).sum::<usize>()
+    }
+
+    /// The tree with each variable replaced by `values[index]`.
+    pub fn substitute(&self, values: &[Expr]) -> Expr {
+        let replace = |child: &Expr| child.substitute(values);
+        match self {
+            Expr::Variable(index) => values[*index].clone(),
+            Expr::Negate(operand) => Expr::Negate(Box::new(replace(operand))),
+            Expr::Binary(operator, left, right) => Expr::binary(*operator, replace(left), replace(right)),
+            Expr::Call(function, args) => Expr::Call(function, args.iter().map(replace).collect()),
+            Expr::Where(test, operands) => Expr::Where(*test, Box::new(operands.each_ref().map(replace))),
+            constant => constant.clone(),
+        }
+    }
+}
+
+/// Fully bracketed text that tells different trees apart.
+impl fmt::Display for Expr {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Expr::Variable(index) => f.write_str(VARIABLES[*index]),
+            Expr::Number(number) if number.is_integer() => write!(f, "{number}"),
+            Expr::Number(number) => write!(f, "({number})"),
+            Expr::Pi => f.write_str("pi"),
+            Expr::Infinity => f.write_str("inf"),
+            Expr::Negate(operand) => write!(f, "(-{operand})"),
+            Expr::Binary(Operator::Add, left, right) => write!(f, "({left} + {right})"),
+            Expr::Binary(Operator::Subtract, left, right) => write!(f, "({left} - {right})"),
+            Expr::Binary(Operator::Multiply, left, right) => write!(f, "({left} * {right})"),
+            Expr::Call(function, args) => write!(f, "{}({})", function.name, itertools::join(args, ", ")),
+            Expr::Where(test, operands) => {
+                let symbol = Comparison::SYMBOLS.iter().find(|entry| entry.1 == *test).ok_or(fmt::Error)?.0;
+                let [left, right, then, otherwise] = &**operands;
+                write!(f, "where({left} {symbol} {right}, {then}, {otherwise})")
+            }
+        }
+    }
+}
