@@ -1,0 +1,3 @@
+//! Kernels and where they come from.
+
+pub mod compile;

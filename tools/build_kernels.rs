@@ -1,0 +1,71 @@
+//! Compiles the named CUDA sources, or else every stale one under kernels/, to the PTX beside each.
+//!
+//! Run it through scripts/build-kernels, which installs the pinned compiler.
+
+mod generated;
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::{env, fs};
+
+use anyhow::{Context, Result};
+use rayon::prelude::*;
+use ulpscope::kernel::compile::{Compiler, compilers};
+
+use generated::{NVCC_VERSION, Source, State, files_under};
+
+/// The exit status that makes scripts/build-kernels install the compiler and try again.
+const NO_COMPILER: u8 = 3;
+
+fn main() -> Result<ExitCode> {
+    let sources = sources_to_build(env::args_os().skip(1).map(PathBuf::from).collect())?;
+    if sources.is_empty() {
+        println!("All PTX is up to date.");
+        return Ok(ExitCode::SUCCESS);
+    }
+    let Some(nvcc) = compilers().find(is_pinned) else {
+        eprintln!("nvcc {NVCC_VERSION} is not installed.");
+        return Ok(ExitCode::from(NO_COMPILER));
+    };
+    let failures: Vec<_> = sources.par_iter().filter_map(|source| build(&nvcc, source).err()).collect();
+    for failure in &failures {
+        eprintln!("error: {failure:#}");
+    }
+    Ok(if failures.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn sources_to_build(named: Vec<PathBuf>) -> Result<Vec<Source>> {
+    let kernels = Path::new("kernels");
+    let read = |paths: Vec<PathBuf>| -> Result<Vec<Source>> {
+        paths.iter().map(|path| Source::read(path, kernels)).collect()
+    };
+    if !named.is_empty() {
+        return read(named);
+    }
+    let mut sources = read(files_under(kernels, "cu")?)?;
+    sources.retain(|source| source.state() != State::Fresh);
+    Ok(sources)
+}
+
+fn is_pinned(compiler: &Compiler) -> bool {
+    matches!(compiler, Compiler::Nvcc { .. }) && compiler.version().is_ok_and(|found| found == NVCC_VERSION)
+}
+
+fn build(nvcc: &Compiler, source: &Source) -> Result<()> {
+    let body = without_path_hashes(nvcc.compile(&source.path, &source.options)?);
+    let ptx = source.ptx_path();
+    fs::write(&ptx, source.stamp(&body)).with_context(|| format!("cannot write {}", ptx.display()))?;
+    println!("Built {}", ptx.display());
+    Ok(())
+}
+
+/// nvcc names internal symbols after a hash of the source's full path, which differs by checkout.
+fn without_path_hashes(mut ptx: String) -> String {
+    const ZEROS: &str = "00000000";
+    for prefix in ["_INTERNAL_", "_GLOBAL__N__"] {
+        if let Some(hash) = ptx.split_once(prefix).and_then(|(_, rest)| rest.get(..ZEROS.len())) {
+            ptx = ptx.replace(&format!("{prefix}{hash}"), &format!("{prefix}{ZEROS}"));
+        }
+    }
+    ptx
+}
