@@ -1,0 +1,4 @@
+// acosf and acos of CUDA's math library.
+#include "elementwise.cuh"
+
+UNARY_KERNELS(acos, acos)

@@ -1,0 +1,4 @@
+// acoshf and acosh of CUDA's math library.
+#include "elementwise.cuh"
+
+UNARY_KERNELS(acosh, acosh)

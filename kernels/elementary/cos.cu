@@ -1,0 +1,4 @@
+// cosf and cos of CUDA's math library.
+#include "elementwise.cuh"
+
+UNARY_KERNELS(cos, cos)

@@ -1,0 +1,4 @@
+// log2f and log2 of CUDA's math library.
+#include "elementwise.cuh"
+
+UNARY_KERNELS(log2, log2)

@@ -1,0 +1,4 @@
+// rsqrtf and rsqrt of CUDA's math library.
+#include "elementwise.cuh"
+
+UNARY_KERNELS(rsqrt, rsqrt)

@@ -1,0 +1,4 @@
+// sinhf and sinh of CUDA's math library.
+#include "elementwise.cuh"
+
+UNARY_KERNELS(sinh, sinh)

@@ -1,0 +1,4 @@
+// sqrtf and sqrt of CUDA's math library.
+#include "elementwise.cuh"
+
+UNARY_KERNELS(sqrt, sqrt)

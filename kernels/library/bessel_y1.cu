@@ -1,0 +1,4 @@
+// y1f and y1 of CUDA's math library.
+#include "elementwise.cuh"
+
+UNARY_KERNELS(bessel_y1, y1)

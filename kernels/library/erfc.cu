@@ -1,0 +1,4 @@
+// erfcf and erfc of CUDA's math library.
+#include "elementwise.cuh"
+
+UNARY_KERNELS(erfc, erfc)
