@@ -3,3 +3,4 @@
 pub mod format;
 pub mod function;
 pub mod kernel;
+pub mod ptx;

@@ -1,0 +1,3 @@
+//! PTX on the CPU.
+
+pub mod hardware;
