@@ -18,6 +18,10 @@ template <class T> __device__ constexpr TwoTerm<T> two_term(double nearest, doub
     return {T(nearest), T(nearest - double(T(nearest)) + remainder)};
 }
 
+template <class T> __device__ constexpr TwoTerm<T> ln_2() {
+    return two_term<T>(0.6931471805599453, 2.3190468138462996e-17);
+}
+
 // a + b exactly, if |a| >= |b| or a is zero.
 template <class T> __device__ TwoTerm<T> ordered_sum(T a, T b) {
     const T hi = add_rn(a, b);
@@ -37,6 +41,11 @@ template <class T> __device__ TwoTerm<T> exact_product(T a, T b) {
     return {hi, fma(a, b, -hi)};
 }
 
+template <class T> __device__ TwoTerm<T> operator+(TwoTerm<T> a, T b) {
+    const TwoTerm<T> sum = exact_sum(a.hi, b);
+    return {sum.hi, add_rn(sum.lo, a.lo)};
+}
+
 template <class T> __device__ TwoTerm<T> operator+(TwoTerm<T> a, TwoTerm<T> b) {
     const TwoTerm<T> sum = exact_sum(a.hi, b.hi);
     return {sum.hi, add_rn(sum.lo, add_rn(a.lo, b.lo))};
@@ -50,4 +59,30 @@ template <class T> __device__ TwoTerm<T> operator*(TwoTerm<T> a, T b) {
 template <class T> __device__ TwoTerm<T> operator*(TwoTerm<T> a, TwoTerm<T> b) {
     const TwoTerm<T> product = a * b.hi;
     return {product.hi, fma(a.hi, b.lo, product.lo)};
+}
+
+template <class T> __device__ TwoTerm<T> operator/(TwoTerm<T> a, T b) {
+    const T inverse = rough_reciprocal(b);
+    const T hi = mul_rn(a.hi, inverse);
+    return {hi, mul_rn(add_rn(fma(-hi, b, a.hi), a.lo), inverse)};
+}
+
+template <class T> __device__ TwoTerm<T> operator/(TwoTerm<T> a, TwoTerm<T> b) {
+    const T inverse = rough_reciprocal(b.hi);
+    const T hi = mul_rn(a.hi, inverse);
+    return {hi, mul_rn(add_rn(fma(-hi, b.hi, a.hi), fma(-hi, b.lo, a.lo)), inverse)};
+}
+
+// The roots take one Newton step from the hardware's estimate. x must be normal and positive.
+template <class T> __device__ TwoTerm<T> two_term_sqrt(T x) {
+    const T inverse = rough_rsqrt(x);
+    const T hi = mul_rn(x, inverse);
+    return {hi, mul_rn(fma(-hi, hi, x), mul_rn(T(0.5), inverse))};
+}
+
+template <class T> __device__ TwoTerm<T> two_term_rsqrt(T x) {
+    const T hi = rough_rsqrt(x);
+    const TwoTerm<T> root = exact_product(x, hi);
+    const T residual = fma(-root.lo, hi, fma(-root.hi, hi, T(1)));
+    return {hi, mul_rn(residual, mul_rn(T(0.5), hi))};
 }

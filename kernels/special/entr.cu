@@ -1,0 +1,14 @@
+// The entropy term -x log x, from a two-term logarithm.
+//
+// nvcc-flags: -fmad=false
+#include "elementwise.cuh"
+#include "logarithm.cuh"
+
+template <class T> __device__ T entr(T x) {
+    if (x == 0) return 0;
+    if (x < 0 || x == infinity<T>()) return -infinity<T>();
+    const TwoTerm<T> logarithm = two_term_log(x);
+    return fma(-x, logarithm.hi, -x * logarithm.lo);
+}
+
+UNARY_KERNELS(entr, entr)

@@ -1,0 +1,7 @@
+// The scaled modified Bessel function I0(x) e^-|x|. bessel_i.cuh has the method.
+//
+// nvcc-flags: -fmad=false
+#include "bessel_i.cuh"
+#include "elementwise.cuh"
+
+UNARY_KERNELS(i0e, scaled_bessel_i<0>)

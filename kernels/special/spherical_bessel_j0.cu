@@ -1,0 +1,13 @@
+// sin(x) / x. CUDA's sine reduces its argument exactly, so the relative error stays small next to
+// every zero, and the division is correctly rounded, into the subnormals too.
+//
+// nvcc-flags: -fmad=false
+#include "elementwise.cuh"
+
+template <class T> __device__ T spherical_bessel_j0(T x) {
+    if (x == 0) return 1;
+    if (isinf(x)) return 0;
+    return sin(x) / x;
+}
+
+UNARY_KERNELS(spherical_bessel_j0, spherical_bessel_j0)
