@@ -1,0 +1,7 @@
+// x log1p(y), and 0 where x is 0 unless y is NaN.
+// nvcc-flags: -fmad=false
+#include "elementwise.cuh"
+
+template <class T> __device__ T xlog1py(T x, T y) { return x == 0 && !isnan(y) ? 0 : x * log1p(y); }
+
+BINARY_KERNELS(xlog1py, xlog1py)
