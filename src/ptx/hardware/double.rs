@@ -33,7 +33,7 @@ pub fn rcp_approx_ftz_f64(x: u64) -> u64 {
     let upper = match x & !SIGN {
         ..MIN_NORMAL => x & SIGN | INFINITY,
         MIN_NORMAL..=INFINITY => {
-            x & SIGN | compose(-1 - power(x), unit::rcp_significand(fraction(x), Table::segment))
+            x & SIGN | compose(-1 - power(x), unit::rcp_significand(fraction(x), Table::interpolate))
         }
         _ => NAN,
     };
@@ -47,7 +47,7 @@ pub fn rsqrt_approx_ftz_f64(x: u64) -> u64 {
         _ if x & !SIGN < MIN_NORMAL => x & SIGN | INFINITY,
         ..INFINITY => {
             let position = unit::root_position(power(x), fraction(x));
-            compose(-1 - (power(x) >> 1), unit::rsqrt_significand(position, Table::segment))
+            compose(-1 - (power(x) >> 1), unit::rsqrt_significand(position, Table::interpolate))
         }
         INFINITY => 0,
         _ => NAN,

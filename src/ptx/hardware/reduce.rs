@@ -27,26 +27,24 @@ pub(super) fn exponent(x: u32) -> u32 {
     x >> 23 & 0xff
 }
 
-/// The low 32 bits of `|x|·2^fraction_bits`, truncated to an integer.
+/// `x·2^23` truncated to an integer, with `x` (even NaN) held to `±128`.
 #[inline(always)]
-pub(super) fn fixed_point(x: u32, fraction_bits: u32) -> u32 {
-    let significand = x & FRACTION | MIN_NORMAL;
-    let left = (exponent(x) + fraction_bits).wrapping_sub(127 + 23);
-    significand.unbounded_shl(left) | significand.unbounded_shr(left.wrapping_neg())
-}
-
-/// The nearest `f32` towards zero. Results under the least normal are not supported.
-#[inline(always)]
-pub(super) fn truncate_to_f32(x: f64) -> u32 {
-    const EXTRA_BITS: u32 = f64::MANTISSA_DIGITS - f32::MANTISSA_DIGITS;
-    (f64::from_bits(x.to_bits() >> EXTRA_BITS << EXTRA_BITS) as f32).to_bits()
+pub(super) fn exponent_in_fixed_point(x: u32) -> i32 {
+    let scaled = (x & !SIGN).min(128f32.to_bits()) + (23 << 23);
+    // SAFETY: the value is finite and at most 2^30 in magnitude. `as` would not vectorize.
+    unsafe { f32::from_bits(x & SIGN | scaled).to_int_unchecked() }
 }
 
 /// `|radians|` as an angle of which the low 25 bits make one turn.
 #[inline(always)]
 pub fn angle(radians: u32) -> u32 {
-    let turns = f64::from(f32::from_bits(radians)) * f64::from(TURNS_PER_RADIAN);
-    fixed_point(truncate_to_f32(turns), 25)
+    const EXTRA_BITS: u32 = f64::MANTISSA_DIGITS - f32::MANTISSA_DIGITS;
+    let exact = f64::from(f32::from_bits(radians)) * f64::from(TURNS_PER_RADIAN);
+    // The product is rounded towards zero.
+    let turns = (f64::from_bits(exact.to_bits() >> EXTRA_BITS << EXTRA_BITS) as f32).to_bits();
+    let significand = turns & FRACTION | MIN_NORMAL;
+    let left = (exponent(turns) + 25).wrapping_sub(127 + 23);
+    significand.unbounded_shl(left) | significand.unbounded_shr(left.wrapping_neg())
 }
 
 /// The table holds the first quadrant. The second and fourth read it backwards, by ones' complement.

@@ -5,7 +5,7 @@
 
 use std::hint::select_unpredictable;
 
-use super::interpolator::Lookup;
+use super::interpolator::Interpolate;
 use super::reduce::{SIGN, exponent};
 use super::unit::{self, NAN, select};
 
@@ -51,60 +51,60 @@ fn reciprocal_scale(x: u32) -> f32 {
 }
 
 #[inline(always)]
-pub fn ex2(x: u32, lookup: impl Lookup) -> u32 {
+pub fn ex2(x: u32, interpolate: impl Interpolate) -> u32 {
     let underflows = f32::from_bits(x) < -126.0;
     let halved = f32::from_bits(x) * select_unpredictable(underflows, 0.5, 1.0);
-    let result = unit::ex2(halved.to_bits(), lookup);
+    let result = unit::ex2(halved.to_bits(), interpolate);
     multiply(result, select_unpredictable(underflows, f32::from_bits(result), 1.0))
 }
 
 #[inline(always)]
-pub fn lg2(x: u32, lookup: impl Lookup) -> u32 {
-    let result = unit::lg2(multiply(x, if_subnormal(x, SUBNORMAL_SCALE)), lookup);
+pub fn lg2(x: u32, interpolate: impl Interpolate) -> u32 {
+    let result = unit::lg2(multiply(x, if_subnormal(x, SUBNORMAL_SCALE)), interpolate);
     select(exponent(x) == 0, canonical(f32::from_bits(result) - 24.0), result)
 }
 
 #[inline(always)]
-pub fn rcp(x: u32, lookup: impl Lookup) -> u32 {
+pub fn rcp(x: u32, interpolate: impl Interpolate) -> u32 {
     let scale = reciprocal_scale(x);
-    multiply(unit::rcp(multiply(x, scale), lookup), scale)
+    multiply(unit::rcp(multiply(x, scale), interpolate), scale)
 }
 
 #[inline(always)]
-pub fn rsqrt(x: u32, lookup: impl Lookup) -> u32 {
-    let result = unit::rsqrt(multiply(x, if_subnormal(x, SUBNORMAL_SCALE)), lookup);
+pub fn rsqrt(x: u32, interpolate: impl Interpolate) -> u32 {
+    let result = unit::rsqrt(multiply(x, if_subnormal(x, SUBNORMAL_SCALE)), interpolate);
     multiply(result, if_subnormal(x, SUBNORMAL_SCALE_ROOT))
 }
 
 #[inline(always)]
-pub fn sqrt(x: u32, lookup: impl Lookup) -> u32 {
-    let result = unit::sqrt(multiply(x, if_subnormal(x, SUBNORMAL_SCALE)), lookup);
+pub fn sqrt(x: u32, interpolate: impl Interpolate) -> u32 {
+    let result = unit::sqrt(multiply(x, if_subnormal(x, SUBNORMAL_SCALE)), interpolate);
     multiply(result, if_subnormal(x, 1.0 / SUBNORMAL_SCALE_ROOT))
 }
 
 #[inline(always)]
-fn divide_scaled(dividend: u32, divisor: u32, scale: f32, lookup: impl Lookup) -> u32 {
-    let reciprocal = unit::rcp(multiply(divisor, scale), lookup);
+fn divide_scaled(dividend: u32, divisor: u32, scale: f32, interpolate: impl Interpolate) -> u32 {
+    let reciprocal = unit::rcp(multiply(divisor, scale), interpolate);
     multiply(multiply(dividend, scale), f32::from_bits(reciprocal))
 }
 
 #[inline(always)]
-pub fn div_approx(dividend: u32, divisor: u32, lookup: impl Lookup) -> u32 {
-    divide_scaled(dividend, divisor, if_subnormal(divisor, SUBNORMAL_SCALE), lookup)
+pub fn div_approx(dividend: u32, divisor: u32, interpolate: impl Interpolate) -> u32 {
+    divide_scaled(dividend, divisor, if_subnormal(divisor, SUBNORMAL_SCALE), interpolate)
 }
 
 #[inline(always)]
-pub fn div_full(dividend: u32, divisor: u32, lookup: impl Lookup) -> u32 {
-    divide_scaled(dividend, divisor, reciprocal_scale(divisor), lookup)
+pub fn div_full(dividend: u32, divisor: u32, interpolate: impl Interpolate) -> u32 {
+    divide_scaled(dividend, divisor, reciprocal_scale(divisor), interpolate)
 }
 
 #[inline(always)]
-pub fn div_approx_ftz(dividend: u32, divisor: u32, lookup: impl Lookup) -> u32 {
-    multiply_ftz(dividend, f32::from_bits(unit::rcp(divisor, lookup)))
+pub fn div_approx_ftz(dividend: u32, divisor: u32, interpolate: impl Interpolate) -> u32 {
+    multiply_ftz(dividend, f32::from_bits(unit::rcp(divisor, interpolate)))
 }
 
 #[inline(always)]
-pub fn div_full_ftz(dividend: u32, divisor: u32, lookup: impl Lookup) -> u32 {
+pub fn div_full_ftz(dividend: u32, divisor: u32, interpolate: impl Interpolate) -> u32 {
     let scale = quarter_if_huge(divisor);
-    div_approx_ftz(multiply_ftz(dividend, scale), multiply(divisor, scale), lookup)
+    div_approx_ftz(multiply_ftz(dividend, scale), multiply(divisor, scale), interpolate)
 }

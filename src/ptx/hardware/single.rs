@@ -2,18 +2,18 @@
 
 use multiversion::multiversion;
 
-use super::interpolator::{Segment, Table};
+use super::interpolator::{Sum, Table, interpolate_lanes};
 use super::{sequence, unit};
 
-/// How many lanes are tried with one segment. A sweep's consecutive inputs stay in one far longer.
-const RUN: usize = 256;
+/// How many lanes pass through the interpolator together.
+const RUN: usize = 512;
 
 macro_rules! instructions {
     ($($name:ident($($operand:ident),+) = $operation:path;)+) => {
         $(
             #[inline]
             pub fn $name($($operand: u32),+) -> u32 {
-                $operation($($operand,)+ Table::segment)
+                $operation($($operand,)+ Table::interpolate)
             }
         )+
 
@@ -23,11 +23,13 @@ macro_rules! instructions {
         pub mod lanes {
             use super::*;
             $(
-                #[multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2+fma"))]
+                #[multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2"))]
                 pub fn $name($($operand: &[u32],)+ results: &mut [u32]) {
-                    for (run, results) in results.chunks_mut(RUN).enumerate() {
-                        $(let $operand = &$operand[run * RUN..][..results.len()];)+
-                        over_lanes!(results, $operation, $($operand),+);
+                    let mut lows = [0; RUN];
+                    for (run, words) in results.chunks_mut(RUN).enumerate() {
+                        $(let $operand = &$operand[run * RUN..][..words.len()];)+
+                        let lows = &mut lows[..words.len()];
+                        over_lanes!(words, lows, $operation, $($operand),+);
                     }
                 }
             )+
@@ -35,31 +37,21 @@ macro_rules! instructions {
     };
 }
 
-/// Fetching a segment for each lane is the dearest step. So where the first and the last lane share
-/// one, this uses it for all, and starts again only if some lane between them asked for another.
+/// Runs the operation twice: to learn each lane's position, and to turn its sum into a result.
+/// The compiler keeps only the half that each loop uses.
 macro_rules! over_lanes {
-    ($results:ident, $operation:path, $($operand:ident),+) => {
-        let [(first, shared), (last, _)] = [0, $results.len() - 1].map(|lane| {
-            let mut found = (0, Segment::default());
-            $operation($($operand[lane],)+ |table: &Table, index| {
-                found = (index, table.segment(index));
-                found.1
+    ($words:ident, $lows:ident, $operation:path, $($operand:ident),+) => {
+        let mut used = None;
+        for lane in 0..$words.len() {
+            $operation($($operand[lane],)+ |table, position| {
+                (used, $words[lane]) = (Some(table), position);
+                Sum::default()
             });
-            found
-        });
-        let mut differences = first ^ last;
-        if differences == 0 {
-            for lane in 0..$results.len() {
-                $results[lane] = $operation($($operand[lane],)+ |_: &Table, index| {
-                    differences |= index ^ first;
-                    shared
-                });
-            }
         }
-        if differences != 0 {
-            for lane in 0..$results.len() {
-                $results[lane] = $operation($($operand[lane],)+ Table::segment);
-            }
+        interpolate_lanes(used.expect("every operation reads a table"), $words, $lows);
+        for lane in 0..$words.len() {
+            let sum = Sum { high: $words[lane], low: $lows[lane] };
+            $words[lane] = $operation($($operand[lane],)+ |_, _| sum);
         }
     };
 }

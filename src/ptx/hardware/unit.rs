@@ -3,8 +3,8 @@
 //! All but `tanh` read subnormal inputs as zero and flush subnormal results. Each computes the ordinary
 //! result for any input and then selects among it and the special ones, so that loops over them vectorize.
 
-use super::interpolator::{Lookup, Sum};
-use super::reduce::{self, FRACTION, MIN_NORMAL, QUARTER_TURN, SIGN, exponent, truncate_to_f32};
+use super::interpolator::{Interpolate, Sum};
+use super::reduce::{self, FRACTION, MIN_NORMAL, QUARTER_TURN, SIGN, exponent};
 use super::tables;
 
 pub const ONE: u32 = 0x3f80_0000;
@@ -36,14 +36,14 @@ fn power(x: u32) -> i32 {
 
 /// `2^24/m` for the significand `m` in `[1, 2)` that has this fraction.
 #[inline(always)]
-pub fn rcp_significand(fraction: u32, lookup: impl Lookup) -> u32 {
-    tables::RCP.interpolate(fraction, lookup).truncate(15)
+pub fn rcp_significand(fraction: u32, interpolate: impl Interpolate) -> u32 {
+    interpolate(&tables::RCP, fraction).truncate(15)
 }
 
 /// `2^24/sqrt(m)` for `m` in `[1, 4)`, given by its [`root_position`].
 #[inline(always)]
-pub fn rsqrt_significand(position: u32, lookup: impl Lookup) -> u32 {
-    select(position == 0, 1 << 24, tables::RSQRT.interpolate(position, lookup).truncate(16))
+pub fn rsqrt_significand(position: u32, interpolate: impl Interpolate) -> u32 {
+    select(position == 0, 1 << 24, interpolate(&tables::RSQRT, position).truncate(16))
 }
 
 /// The tables of roots cover two binades: that of even powers, then that of odd ones.
@@ -53,71 +53,70 @@ pub fn root_position(power: i32, fraction: u32) -> u32 {
 }
 
 #[inline(always)]
-pub fn rcp(x: u32, lookup: impl Lookup) -> u32 {
-    let result = compose(-1 - power(x), rcp_significand(x & FRACTION, lookup));
+pub fn rcp(x: u32, interpolate: impl Interpolate) -> u32 {
+    let result = compose(-1 - power(x), rcp_significand(x & FRACTION, interpolate));
     let result = select(exponent(x) == 0, INFINITY, result);
     select(is_nan(x), NAN, x & SIGN | result)
 }
 
 #[inline(always)]
-pub fn rsqrt(x: u32, lookup: impl Lookup) -> u32 {
-    let significand = rsqrt_significand(root_position(power(x), x & FRACTION), lookup);
+pub fn rsqrt(x: u32, interpolate: impl Interpolate) -> u32 {
+    let significand = rsqrt_significand(root_position(power(x), x & FRACTION), interpolate);
     let result = select(x == INFINITY, 0, compose(-1 - (power(x) >> 1), significand));
     select(exponent(x) == 0, x & SIGN | INFINITY, select(x > INFINITY, NAN, result))
 }
 
 #[inline(always)]
-pub fn sqrt(x: u32, lookup: impl Lookup) -> u32 {
-    let significand = tables::SQRT.interpolate(root_position(power(x), x & FRACTION), lookup).truncate(17);
+pub fn sqrt(x: u32, interpolate: impl Interpolate) -> u32 {
+    let significand = interpolate(&tables::SQRT, root_position(power(x), x & FRACTION)).truncate(17);
     let result = select(x == INFINITY, INFINITY, compose(power(x) >> 1, significand));
     select(exponent(x) == 0, x & SIGN, select(x > INFINITY, NAN, result))
 }
 
 #[inline(always)]
-pub fn ex2(x: u32, lookup: impl Lookup) -> u32 {
-    const SATURATED: u32 = 128f32.to_bits();
-    let magnitude = reduce::fixed_point((x & !SIGN).min(SATURATED), 23) as i32;
-    // Negation is by ones' complement, except that whole numbers stay whole.
-    let negated = (!magnitude).wrapping_add(i32::from(magnitude as u32 & FRACTION == 0));
-    let fixed = select(x & SIGN == 0, magnitude as u32, negated as u32);
-    let significand = tables::EX2.interpolate(fixed & FRACTION, lookup).truncate(16);
-    select(is_nan(x), NAN, compose(fixed as i32 >> 23, significand))
+pub fn ex2(x: u32, interpolate: impl Interpolate) -> u32 {
+    let truncated = reduce::exponent_in_fixed_point(x);
+    // The unit negates by ones' complement, except that whole numbers stay whole.
+    let has_fraction = truncated as u32 & FRACTION != 0;
+    let fixed = truncated.wrapping_sub(i32::from((truncated < 0) & has_fraction));
+    let significand = interpolate(&tables::EX2, fixed as u32 & FRACTION).truncate(16);
+    select(is_nan(x), NAN, compose(fixed >> 23, significand))
 }
 
 #[inline(always)]
-pub fn lg2(x: u32, lookup: impl Lookup) -> u32 {
-    let Sum { high, low } = tables::LG2.interpolate(x & FRACTION, lookup);
+pub fn lg2(x: u32, interpolate: impl Interpolate) -> u32 {
+    let Sum { high, low } = interpolate(&tables::LG2, x & FRACTION);
     // The unit joins the power and 36 fraction bits, and takes the magnitude by ones' complement.
     let flip = power(x) >> 31;
-    let fraction = Sum { high: (high ^ flip) & 0x3ff_ffff, low: (low ^ flip) & 0x1ff8 };
-    let magnitude = truncate_to_f32(f64::from(power(x) ^ flip) + fraction.to_f64(39));
+    let fraction = Sum { high: (high ^ flip as u32) & 0x3ff_ffff, low: (low ^ flip as u16) & 0x1ff8 };
+    let magnitude = fraction.to_f32((power(x) ^ flip) as u32);
     let result = select(x == ONE, 0, flip as u32 & SIGN | magnitude);
     let result = select(x == INFINITY, INFINITY, result);
     select(exponent(x) == 0, SIGN | INFINITY, select(x > INFINITY, NAN, result))
 }
 
 #[inline(always)]
-fn sine_of_angle(angle: u32, lookup: impl Lookup) -> u32 {
-    let magnitude = tables::SIN.interpolate(reduce::sine_position(angle), lookup).to_f64(39);
-    select(angle & (2 * QUARTER_TURN) == 0, 0, SIGN) | truncate_to_f32(magnitude)
+fn sine_of_angle(angle: u32, interpolate: impl Interpolate) -> u32 {
+    let magnitude = interpolate(&tables::SIN, reduce::sine_position(angle)).to_f32(0);
+    select(angle & (2 * QUARTER_TURN) == 0, 0, SIGN) | magnitude
 }
 
 /// Includes the multiplication by `1/2π` that the assembler puts first, as does [`cos`].
 #[inline(always)]
-pub fn sin(x: u32, lookup: impl Lookup) -> u32 {
-    select(exponent(x) == 0xff, NAN, x & SIGN ^ sine_of_angle(reduce::angle(x), lookup))
+pub fn sin(x: u32, interpolate: impl Interpolate) -> u32 {
+    select(exponent(x) == 0xff, NAN, x & SIGN ^ sine_of_angle(reduce::angle(x), interpolate))
 }
 
 #[inline(always)]
-pub fn cos(x: u32, lookup: impl Lookup) -> u32 {
-    select(exponent(x) == 0xff, NAN, sine_of_angle(reduce::angle(x).wrapping_add(QUARTER_TURN), lookup))
+pub fn cos(x: u32, interpolate: impl Interpolate) -> u32 {
+    select(exponent(x) == 0xff, NAN, sine_of_angle(reduce::angle(x).wrapping_add(QUARTER_TURN), interpolate))
 }
 
 #[inline(always)]
-pub fn tanh(x: u32, lookup: impl Lookup) -> u32 {
+pub fn tanh(x: u32, interpolate: impl Interpolate) -> u32 {
     let magnitude = x & !SIGN;
-    let sum = tables::TANH.interpolate(reduce::tanh_position(x), lookup);
-    let result = truncate_to_f32(sum.to_f64(0)).wrapping_sub(reduce::tanh_scale(x) << 23);
+    let sum = interpolate(&tables::TANH, reduce::tanh_position(x));
+    let result = sum.to_f32(0).wrapping_add((39 - reduce::tanh_scale(x)) << 23);
     let result = select(magnitude < reduce::TANH_START.to_bits(), magnitude, result);
     let result = select(magnitude >= reduce::TANH_END.to_bits(), ONE, result);
     select(is_nan(x), NAN, x & SIGN | result)
