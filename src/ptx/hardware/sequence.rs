@@ -29,9 +29,12 @@ fn flush(x: u32) -> u32 {
     select(exponent(x) == 0, x & SIGN, x)
 }
 
+/// A product is flushed if it is subnormal once rounded to a full 24 bits, which doubling keeps.
 #[inline(always)]
 fn multiply_ftz(x: u32, factor: f32) -> u32 {
-    flush(multiply(flush(x), factor))
+    let product = multiply(flush(x), factor);
+    let doubled = f32::from_bits(flush(x)) * (2.0 * factor);
+    select(doubled.abs() < 2.0 * f32::MIN_POSITIVE, product & SIGN, product)
 }
 
 #[inline(always)]
