@@ -1,6 +1,20 @@
 //! Judges GPU math kernels against MPFR.
 
+pub mod check;
+pub mod cli;
+pub mod conclude;
+pub mod contract;
+pub mod device;
+pub mod error;
+pub mod files;
 pub mod format;
 pub mod function;
+pub mod generate;
 pub mod kernel;
+pub mod minimize;
+pub mod outcome;
 pub mod ptx;
+pub mod report;
+pub mod snapshot;
+pub mod subject;
+pub mod summary;

@@ -5,6 +5,19 @@ use serde::{Deserialize, Serialize};
 
 use super::Format;
 
+/// The last rank that `holds` on the way from `inside`, where it does, to `outside`, where it does not.
+pub fn bisect<E>(
+    mut inside: u64,
+    mut outside: u64,
+    mut holds: impl FnMut(u64) -> Result<bool, E>,
+) -> Result<u64, E> {
+    while inside.abs_diff(outside) > 1 {
+        let middle = inside.midpoint(outside);
+        *(if holds(middle)? { &mut inside } else { &mut outside }) = middle;
+    }
+    Ok(inside)
+}
+
 /// The values whose [ranks](Format::rank) are `first..=last`. It is never empty.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Interval {
@@ -63,6 +76,11 @@ impl Interval {
     #[inline]
     pub fn contains(self, rank: u64) -> bool {
         (self.first..=self.last).contains(&rank)
+    }
+
+    /// One of the ranks, spread evenly as `choice` varies.
+    pub fn pick(self, choice: u64) -> u64 {
+        self.first + (u128::from(choice) % self.count()) as u64
     }
 
     pub fn intersect(self, other: Interval) -> Option<Interval> {

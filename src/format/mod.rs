@@ -6,9 +6,9 @@ mod interval;
 mod round;
 mod text;
 
-pub use interval::Interval;
+pub use interval::{Interval, bisect};
 pub use round::ldexp;
-pub use text::{decimal, hex};
+pub use text::{decimal, hex, parse_case};
 
 use std::fmt;
 use std::str::FromStr;
@@ -185,6 +185,12 @@ impl Format {
         self.is_float() && (1..1 << (self.precision() - 1)).contains(&self.magnitude(bits))
     }
 
+    /// Whether two results are the same, NaN payloads aside.
+    #[inline]
+    pub fn same(self, a: u64, b: u64) -> bool {
+        a == b || self.is_nan(a) && self.is_nan(b)
+    }
+
     /// The place of `bits` among all bit patterns in numeric order: negative NaNs, -inf, ..., -0, +0, ...,
     /// +inf, positive NaNs. Neighbouring values have neighbouring ranks.
     #[inline]
@@ -211,6 +217,17 @@ impl Format {
     pub fn steps_between(self, a: u64, b: u64) -> u64 {
         let (a_size, b_size) = (self.magnitude(a), self.magnitude(b));
         if self.is_negative(a) == self.is_negative(b) { a_size.abs_diff(b_size) } else { a_size + b_size }
+    }
+
+    /// Numbers a float's sign and binade, or an integer's sign and length, in numeric order.
+    #[inline]
+    pub fn binade(self, bits: u64) -> i32 {
+        let size = match self.is_float() {
+            true if self.is_nan(bits) => 1 << (self.width() - self.precision()),
+            true => (self.magnitude(bits) >> (self.precision() - 1)) as i32,
+            false => 128 - self.to_integer(bits).unsigned_abs().leading_zeros() as i32,
+        };
+        if self.is_negative(bits) { -1 - size } else { size }
     }
 
     /// Reads element `index` of a little-endian buffer.

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, bail, ensure};
 use rug::Float;
 use rug::float::Round;
 
-use super::Format;
+use super::{Case, Format};
 
 /// Longer than the exact decimal form of any f64.
 const MAX_NUMBER_LENGTH: usize = 2048;
@@ -35,6 +35,16 @@ pub fn decimal(x: f64) -> String {
         size if size == 0.0 || (1e-4..1e9).contains(&size) => format!("{x}"),
         _ => format!("{x:e}"),
     }
+}
+
+/// Reads one value for each of `formats`.
+pub fn parse_case(formats: &[Format], words: &[&str]) -> Result<Case> {
+    ensure!(words.len() == formats.len(), "expected {} value(s), found {}", formats.len(), words.len());
+    let mut case = Case::default();
+    for ((bits, format), word) in case.iter_mut().zip(formats).zip(words) {
+        *bits = format.parse(word)?;
+    }
+    Ok(case)
 }
 
 impl Format {

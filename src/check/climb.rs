@@ -1,0 +1,80 @@
+//! Climbs from the worst results found towards worse ones.
+
+use std::cmp::Ordering;
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use itertools::Itertools;
+
+use super::ledger::Ledger;
+use crate::format::Case;
+use crate::function::Argument;
+use crate::generate::{Draw, Generator, Random};
+use crate::subject::Sample;
+
+const ROUNDS: usize = 6;
+const FIRST_CLIMBERS: usize = 96;
+
+/// How much of the contract a sample uses; then, where that is level, its error.
+pub fn by_strain(a: &Sample, b: &Sample) -> Ordering {
+    a.strain.total_cmp(&b.strain).then(a.measure.ulp.total_cmp(&b.measure.ulp))
+}
+
+/// The worst sample of each eighth of a binade, worst first, so that the climbers start apart.
+pub fn peaks(ledger: &Ledger, most: usize) -> Vec<Sample> {
+    let format = ledger.generator.axes[0].format;
+    let shift = format.precision().saturating_sub(4);
+    let mut cells: BTreeMap<u64, &Sample> = BTreeMap::new();
+    for sample in ledger.samples().filter(|sample| sample.measure.class_error.is_none()) {
+        let best = cells.entry(sample.case[0] >> shift).or_insert(sample);
+        if by_strain(sample, best).is_gt() {
+            *best = sample;
+        }
+    }
+    // The contract's verdict needs the most strained; the reported maximum needs the least accurate.
+    let strained = cells.values().k_largest_by(most, |a, b| by_strain(a, b));
+    let inaccurate = ledger
+        .summary
+        .binades
+        .values()
+        .k_largest_by(most / 8, |a, b| a.measure.ulp.total_cmp(&b.measure.ulp));
+    inaccurate
+        .copied()
+        .chain(strained.map(|sample| **sample))
+        .unique_by(|sample| sample.case)
+        .take(most)
+        .collect()
+}
+
+/// Spends about `budget` inputs, on half as many climbers each round.
+pub fn climb(ledger: &mut Ledger, random: &mut Random, budget: usize) -> Result<()> {
+    for round in 0..ROUNDS {
+        let climbers = peaks(ledger, (FIRST_CLIMBERS >> round).max(8));
+        let each = budget / ROUNDS / climbers.len().max(1);
+        let mut cases = Vec::new();
+        for climber in climbers {
+            cases.extend(
+                (0..each).map(|try_number| neighbour(ledger.generator, climber.case, random, try_number)),
+            );
+        }
+        ledger.run(cases)?;
+    }
+    Ok(())
+}
+
+/// A case at any distance from one float to a binade away, in one argument or in all.
+fn neighbour(generator: &Generator, mut case: Case, random: &mut Random, try_number: usize) -> Case {
+    let only = random.below(generator.axes.len() + 1);
+    for (index, (bits, axis)) in case.iter_mut().zip(&generator.axes).enumerate() {
+        // Each new by-value argument costs a launch of its own.
+        if only != index && only != generator.axes.len() || axis.by_value && !try_number.is_multiple_of(16) {
+            continue;
+        }
+        let (format, mut draw) = (axis.format, Draw::from(random.word()));
+        *bits = match axis.argument {
+            Argument::Degree => format.nearest(format.to_f64(*bits) + draw.steps(8) as f64),
+            _ => format.step(*bits, draw.steps(format.precision().min(52))),
+        };
+    }
+    case
+}

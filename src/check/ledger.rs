@@ -1,0 +1,59 @@
+//! Everything that one check has judged, each input once.
+
+use anyhow::Result;
+use rustc_hash::FxHashMap;
+
+use crate::format::Case;
+use crate::generate::Generator;
+use crate::subject::{Sample, Subject, Trial};
+use crate::summary::Summary;
+
+pub struct Ledger<'a> {
+    pub subject: &'a Subject,
+    pub generator: &'a Generator,
+    pub summary: Summary,
+    /// In the order in which they were first tried.
+    pub entries: Vec<(Case, Trial)>,
+    places: FxHashMap<Case, usize>,
+}
+
+impl<'a> Ledger<'a> {
+    pub fn new(subject: &'a Subject, generator: &'a Generator) -> Self {
+        Ledger {
+            subject,
+            generator,
+            summary: Summary::default(),
+            entries: Vec::new(),
+            places: FxHashMap::default(),
+        }
+    }
+
+    /// Judges the cases that are new, valid and in range.
+    pub fn run(&mut self, cases: impl IntoIterator<Item = Case>) -> Result<()> {
+        let mut new = Vec::new();
+        for case in cases.into_iter().filter(|case| self.generator.admits(case)) {
+            self.places.entry(case).or_insert_with(|| {
+                new.push(case);
+                self.entries.len() + new.len() - 1
+            });
+        }
+        for (case, trial) in new.iter().zip(self.subject.trials(&new)?) {
+            self.summary.add(self.subject, case, &trial);
+            self.entries.push((*case, trial));
+        }
+        Ok(())
+    }
+
+    pub fn trial(&self, case: &Case) -> Option<&Trial> {
+        self.places.get(case).map(|&place| &self.entries[place].1)
+    }
+
+    pub fn samples(&self) -> impl Iterator<Item = &Sample> {
+        self.entries.iter().filter_map(|(_, trial)| trial.as_ref().ok())
+    }
+
+    /// Whether some launch broke the contract by stopping, after which more searching is slow and blind.
+    pub fn was_stopped(&self) -> bool {
+        self.summary.broken.keys().any(|kind| kind.stops_a_launch())
+    }
+}

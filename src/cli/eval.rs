@@ -1,0 +1,143 @@
+//! `ulpscope eval`.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use clap::Args;
+use rayon::prelude::*;
+use serde::Serialize;
+
+use super::select::KernelFlags;
+use super::values::Values;
+use super::{Exit, output};
+use crate::check::shapes::{Prober, Shape};
+use crate::contract::Verdict;
+use crate::device::Device;
+use crate::error::Kind;
+use crate::files::{self, MIB};
+use crate::format::Case;
+use crate::generate::Generator;
+use crate::outcome::Example;
+use crate::report::text;
+use crate::subject::{Gap, Subject, Trial};
+
+const MAX_LENGTH: u64 = 1 << 24;
+
+#[derive(Args)]
+pub struct Eval {
+    /// A bundled name, a manifest, or a .ptx, .cubin or .cu file
+    #[arg(id = "subject", value_name = "KERNEL")]
+    kernel: String,
+    #[command(flatten)]
+    values: Values,
+    /// Take the cases from a file that `cargo fuzz` wrote
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["words", "inputs"])]
+    artifact: Option<PathBuf>,
+    /// Also make one launch of exactly this many elements, repeating the values, and show what it does wrong
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..=MAX_LENGTH))]
+    length: Option<u64>,
+    /// Print the results as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    flags: KernelFlags,
+}
+
+#[derive(Serialize)]
+struct Row {
+    #[serde(flatten)]
+    example: Example,
+    kernel: String,
+    device: &'static str,
+    /// How the contract is broken, if it is.
+    kind: Option<Kind>,
+    message: Option<String>,
+}
+
+impl Eval {
+    pub fn run(self) -> Result<Exit> {
+        let declarations = self.flags.select(std::slice::from_ref(&self.kernel))?;
+        let device = Device::open(self.flags.device)?;
+        let mut rows = Vec::new();
+        for declaration in &declarations {
+            let subject = Subject::new(declaration.load()?, &device)?;
+            let cases = self.cases(&subject)?;
+            let trials = subject.trials(&cases)?;
+            rows.par_extend(cases.par_iter().zip(&trials).map(|(case, trial)| row(&subject, case, trial)));
+            if let Some(len) = self.length {
+                rows.extend(launch_rows(&subject, Shape { cases, len: len as usize })?);
+            }
+        }
+        if self.json {
+            output::json(&rows)?;
+        } else {
+            for rows in rows.chunk_by(|a, b| a.kernel == b.kernel) {
+                let remark = |row: &Row| {
+                    let failure = row.kind.map(|kind| format!("FAIL {kind}"));
+                    failure.into_iter().chain(row.message.clone()).collect::<Vec<_>>().join(": ")
+                };
+                output::remark(format_args!("{} on {}", rows[0].kernel, rows[0].device));
+                output::print(text::examples(rows.iter().map(|row| (&row.example, remark(row)))))?;
+            }
+        }
+        Ok(if rows.iter().any(|row| row.kind.is_some()) { Exit::Broken } else { Exit::Well })
+    }
+
+    fn cases(&self, subject: &Subject) -> Result<Vec<Case>> {
+        let kernel = &subject.kernel;
+        match &self.artifact {
+            Some(path) => Ok(Generator::new(kernel, None)?.cases(&files::read(path, 16 * MIB)?)),
+            None => self.values.cases(&kernel.reference, &kernel.inputs),
+        }
+    }
+}
+
+fn broken(verdict: Verdict) -> Option<Kind> {
+    if let Verdict::Broken(kind) = verdict { Some(kind) } else { None }
+}
+
+fn row(subject: &Subject, case: &Case, trial: &Trial) -> Row {
+    let kernel = &subject.kernel;
+    let partial = |got, want| Example::new(&kernel.inputs, kernel.output, case, got, want);
+    let want = || subject.truth(case).ok().map(|truth| truth.want);
+    let (example, message) = match trial {
+        Ok(sample) => (Example::of_sample(kernel, sample), None),
+        Err(Gap::Undecided { got }) => {
+            (partial(Some(*got), None), Some("the oracle could not decide".into()))
+        }
+        Err(Gap::Misbehaved(gap)) => (partial(None, want()), Some(gap.message.clone())),
+        Err(Gap::NotRun) => {
+            (partial(None, want()), Some("not run, after too many launches misbehaved".into()))
+        }
+    };
+    let kind = broken(subject.verdict(case, trial));
+    Row { example, kernel: kernel.name.clone(), device: subject.runner.device(), kind, message }
+}
+
+fn launch_rows(subject: &Subject, shape: Shape) -> Result<Vec<Row>> {
+    let kernel = &subject.kernel;
+    ensure!(
+        shape.len.is_multiple_of(kernel.multiple_of()),
+        "--length must be a multiple of {}",
+        kernel.multiple_of()
+    );
+    let shares_launch = |case: &Case| kernel.launch_key(case) == kernel.launch_key(&shape.cases[0]);
+    ensure!(
+        shape.cases.iter().all(shares_launch),
+        "with --length, the cases must agree in what is passed by value"
+    );
+    let mut prober = Prober::new(subject);
+    let flaws = prober.flaws(&shape)?;
+    let row = |flaw| {
+        let kind = broken(prober.verdict(&flaw));
+        let finding = prober.finding(&shape, flaw);
+        Row {
+            example: finding.smallest,
+            kernel: kernel.name.clone(),
+            device: subject.runner.device(),
+            kind,
+            message: finding.message,
+        }
+    };
+    Ok(flaws.into_iter().map(row).collect())
+}

@@ -1,0 +1,49 @@
+//! `ulpscope list`.
+
+use anyhow::Result;
+use clap::Args;
+use itertools::Itertools;
+use serde_json::json;
+
+use super::{Exit, output};
+use crate::function::catalog;
+use crate::kernel::bundled;
+use crate::report::text;
+
+#[derive(Args)]
+pub struct List {
+    /// Print the lists as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl List {
+    pub fn run(self) -> Result<Exit> {
+        let kernels_of = |function: &str| {
+            let kernels =
+                bundled::all().iter().filter(|kernel| kernel.spec.function.as_deref() == Some(function));
+            kernels.map(|kernel| kernel.name()).collect_vec()
+        };
+        let functions = catalog().iter().sorted_by_key(|function| function.name);
+        if self.json {
+            let functions = functions.map(|function| {
+                json!({"name": function.name, "arity": function.arguments.len(), "definition": function.definition})
+            });
+            let kernels = bundled::all().iter().map(|kernel| {
+                json!({"name": kernel.name(), "function": kernel.spec.function, "dtype": kernel.spec.dtype})
+            });
+            output::json(&json!({"functions": functions.collect_vec(), "kernels": kernels.collect_vec()}))?;
+        } else {
+            let rows = functions.map(|function| {
+                let endings = kernels_of(function.name)
+                    .iter()
+                    .map(|name| name.trim_start_matches(function.name))
+                    .join(" ");
+                vec![function.name.to_owned(), endings, function.definition.to_owned()]
+            });
+            let heading = ["FUNCTION", "BUNDLED KERNELS", "DEFINITION"].map(String::from).to_vec();
+            output::print(text::table(&[heading].into_iter().chain(rows).collect_vec()))?;
+        }
+        Ok(Exit::Well)
+    }
+}

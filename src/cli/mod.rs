@@ -1,0 +1,84 @@
+//! The command line: it parses, calls the library and prints.
+
+mod check;
+mod eval;
+mod list;
+mod output;
+mod reference;
+mod run;
+mod select;
+mod values;
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+
+/// Tells how wrong a GPU math kernel is, where, why, and whether that changed.
+#[derive(Parser)]
+#[command(name = "ulpscope", version, after_help = EXIT_STATUSES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+const EXIT_STATUSES: &str = "Exit status: 0 all is well; 1 a contract is broken or a result is worse than its \
+    snapshot; 2 it could not run.";
+
+#[derive(Subcommand)]
+enum Command {
+    /// List the functions and the bundled kernels
+    List(list::List),
+    /// Print the correctly rounded truth
+    Ref(reference::Ref),
+    /// Print a kernel's result, the truth and the error for given inputs
+    Eval(eval::Eval),
+    /// Search for faults, minimize them, and compare with the snapshot
+    Check(check::Check),
+}
+
+/// How a command ended. The worst of several is the greatest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Exit {
+    Well = 0,
+    Broken = 1,
+    CouldNotRun = 2,
+}
+
+impl Command {
+    fn run(self) -> Result<Exit> {
+        match self {
+            Command::List(command) => command.run(),
+            Command::Ref(command) => command.run(),
+            Command::Eval(command) => command.run(),
+            Command::Check(command) => command.run(),
+        }
+    }
+}
+
+pub fn main() -> ExitCode {
+    let cli = Cli::parse_from(std::env::args_os().map(shield_negative));
+    let exit = cli.command.run().unwrap_or_else(|error| {
+        output::error(&error);
+        Exit::CouldNotRun
+    });
+    ExitCode::from(exit as u8)
+}
+
+/// Puts a blank before words such as `-inf`, `-1..1` and `-x`, which clap would take for flags.
+/// Values, ranges and expressions all ignore blanks.
+fn shield_negative(word: OsString) -> OsString {
+    const SHORT_FLAGS: [&str; 3] = ["-h", "-V", "-o"];
+    match word.to_str() {
+        Some(text)
+            if text.len() > 1
+                && text.starts_with('-')
+                && !text.starts_with("--")
+                && !SHORT_FLAGS.contains(&text) =>
+        {
+            format!(" {text}").into()
+        }
+        _ => word,
+    }
+}

@@ -1,0 +1,32 @@
+//! The VALUES of `ref`, `eval` and `explain`.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use clap::Args;
+
+use crate::format::{Case, Format};
+use crate::function::Reference;
+use crate::generate::values::Reader;
+
+#[derive(Args, Clone)]
+pub struct Values {
+    /// Each case's arguments: decimals, hex floats, nan, inf, or raw bits as bits:7fc00001
+    #[arg(value_name = "VALUES")]
+    pub words: Vec<String>,
+    /// Read cases from a file, one a line
+    #[arg(long, value_name = "FILE")]
+    pub inputs: Option<PathBuf>,
+}
+
+impl Values {
+    pub fn cases(&self, reference: &Reference, formats: &[Format]) -> Result<Vec<Case>> {
+        let reader = Reader { reference, formats };
+        let mut cases = reader.words(&self.words)?;
+        if let Some(path) = &self.inputs {
+            cases.extend(reader.file(path)?);
+        }
+        ensure!(!cases.is_empty(), "give some values, or --inputs FILE");
+        Ok(cases)
+    }
+}

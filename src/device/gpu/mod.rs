@@ -1,0 +1,121 @@
+//! The GPU, through the CUDA driver.
+
+mod runner;
+
+pub use runner::GpuRunner;
+
+use std::ffi::c_void;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, anyhow};
+use cudarc::driver::sys::{self, CUresult};
+use cudarc::driver::{CudaContext, CudaFunction, CudaStream, DriverError, result};
+
+use super::RunError;
+use crate::error::Kind;
+
+/// A launch that takes longer than this counts as never ending.
+pub const WATCHDOG: Duration = Duration::from_secs(5);
+
+/// Most launches end within this, so waiting spins at first.
+const SPIN: Duration = Duration::from_millis(2);
+
+pub struct Gpu {
+    pub context: Arc<CudaContext>,
+    pub name: String,
+    lost: AtomicBool,
+}
+
+impl Gpu {
+    /// The process's GPU, if the machine has one. A GPU that is there but cannot be used is an error.
+    pub fn shared() -> Result<Option<Arc<Gpu>>> {
+        static GPU: OnceLock<Result<Option<Arc<Gpu>>, DriverError>> = OnceLock::new();
+        GPU.get_or_init(Gpu::open).clone().context("cannot start the GPU; --device cpu runs without it")
+    }
+
+    fn open() -> Result<Option<Arc<Gpu>>, DriverError> {
+        // SAFETY: this only tries to load the driver's library, without which every other call panics.
+        if !unsafe { sys::is_culib_present() } {
+            return Ok(None);
+        }
+        match CudaContext::new(0) {
+            Ok(context) => {
+                Ok(Some(Arc::new(Gpu { name: context.name()?, context, lost: AtomicBool::new(false) })))
+            }
+            Err(DriverError(CUresult::CUDA_ERROR_NO_DEVICE | CUresult::CUDA_ERROR_STUB_LIBRARY)) => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Whether a kernel has faulted or hung. The driver then refuses all work until the process ends.
+    pub fn is_lost(&self) -> bool {
+        self.lost.load(Ordering::Relaxed)
+    }
+
+    /// Waits for the work in `stream`, but no longer than the watchdog allows.
+    pub fn wait(&self, stream: &CudaStream) -> Result<(), RunError> {
+        let start = Instant::now();
+        loop {
+            // SAFETY: the stream is alive, and a query changes nothing.
+            let (kind, message) = match unsafe { sys::cuStreamQuery(stream.cu_stream()) } {
+                CUresult::CUDA_SUCCESS => return Ok(()),
+                CUresult::CUDA_ERROR_NOT_READY if start.elapsed() < WATCHDOG => {
+                    if start.elapsed() > SPIN {
+                        std::thread::sleep(Duration::from_micros(50));
+                    }
+                    continue;
+                }
+                CUresult::CUDA_ERROR_NOT_READY => {
+                    (Kind::Timeout, format!("still running after {WATCHDOG:?}"))
+                }
+                status @ CUresult::CUDA_ERROR_ILLEGAL_ADDRESS => (Kind::OutOfBounds, format!("{status:?}")),
+                status @ CUresult::CUDA_ERROR_LAUNCH_TIMEOUT => (Kind::Timeout, format!("{status:?}")),
+                status => (Kind::Fault, format!("{status:?}")),
+            };
+            // Only the first to notice knows that its own kernel is to blame.
+            return Err(match self.lost.swap(true, Ordering::Relaxed) {
+                false => RunError::misbehaved(kind, message),
+                true => RunError::DeviceLost,
+            });
+        }
+    }
+}
+
+/// How a launch is spread over the GPU.
+#[derive(Clone, Copy)]
+pub struct Geometry {
+    pub grid: u32,
+    pub block: u32,
+    pub shared_bytes: u32,
+}
+
+/// Queues a launch whose parameters are raw bytes.
+///
+/// # Safety
+///
+/// `params` must have the number and sizes that `function` declares.
+pub unsafe fn launch(
+    function: &CudaFunction,
+    stream: &CudaStream,
+    geometry: Geometry,
+    params: &[Vec<u8>],
+) -> Result<()> {
+    let mut pointers: Vec<*mut c_void> =
+        params.iter().map(|bytes| bytes.as_ptr().cast_mut().cast()).collect();
+    let Geometry { grid, block, shared_bytes } = geometry;
+    stream.context().bind_to_thread()?;
+    // SAFETY: the caller vouches for the parameters, which the driver copies before it returns.
+    unsafe {
+        result::launch_kernel(
+            function.cu_function(),
+            (grid, 1, 1),
+            (block, 1, 1),
+            shared_bytes,
+            stream.cu_stream(),
+            &mut pointers,
+        )
+    }
+    .map_err(|error| anyhow!("the GPU refused a launch of {grid} blocks of {block} threads: {error}"))
+}

@@ -1,0 +1,65 @@
+//! The kernels, corpus and snapshots that ship inside the binary.
+
+use std::path::Path;
+use std::sync::OnceLock;
+
+use anyhow::{Result, bail};
+use include_dir::{Dir, include_dir};
+
+use super::{Declaration, Store, manifest};
+
+static KERNELS: Dir = include_dir!("$CARGO_MANIFEST_DIR/kernels");
+static CORPUS: Dir = include_dir!("$CARGO_MANIFEST_DIR/corpus");
+static SNAPSHOTS: Dir = include_dir!("$CARGO_MANIFEST_DIR/snapshots");
+
+/// The text of an embedded file, by its path in the repository.
+pub fn file(path: &Path) -> Option<&'static str> {
+    let folders = [("kernels", &KERNELS), ("corpus", &CORPUS), ("snapshots", &SNAPSHOTS)];
+    folders.iter().find_map(|(name, folder)| folder.get_file(path.strip_prefix(name).ok()?)?.contents_utf8())
+}
+
+/// The hard cases that are kept for each function.
+pub fn corpus() -> Store {
+    Store::Embedded("corpus".into())
+}
+
+/// Every bundled kernel, by name.
+pub fn all() -> &'static [Declaration] {
+    static ALL: OnceLock<Vec<Declaration>> = OnceLock::new();
+    ALL.get_or_init(|| {
+        let files = KERNELS.dirs().flat_map(Dir::files);
+        let manifests = files.filter(|file| file.path().extension().is_some_and(|ending| ending == "toml"));
+        let mut all: Vec<Declaration> = manifests
+            .flat_map(|file| {
+                let text = file.contents_utf8().expect("bundled manifests are UTF-8");
+                let path = Store::Embedded(Path::new("kernels").join(file.path()));
+                manifest::parse(text, &path).expect("bundled manifests are valid")
+            })
+            .collect();
+        for declaration in &mut all {
+            declaration.origin.words = vec![declaration.name()];
+            declaration.origin.snapshots = Some(Store::Embedded("snapshots".into()));
+            declaration.origin.corpus = Some(corpus());
+        }
+        all.sort_by_cached_key(Declaration::name);
+        all
+    })
+}
+
+/// The kernels that `name` stands for: `ndtri.f32` is one, and `ndtri` is one for each format.
+pub fn find(name: &str) -> Result<Vec<Declaration>> {
+    let named = |declaration: &&Declaration| {
+        let full = declaration.name();
+        full == name || full == format!("{name}.{}", declaration.spec.dtype.as_deref().unwrap_or_default())
+    };
+    let found: Vec<Declaration> = all().iter().filter(named).cloned().collect();
+    if found.is_empty() {
+        let functions = all().iter().filter_map(|declaration| declaration.spec.function.clone());
+        let names = functions.chain(all().iter().map(Declaration::name));
+        let nearest = names.min_by_key(|known| strsim::damerau_levenshtein(known, name)).unwrap_or_default();
+        bail!(
+            "`{name}` is neither a bundled kernel nor a file; did you mean `{nearest}`? `ulpscope list` shows all"
+        );
+    }
+    Ok(found)
+}

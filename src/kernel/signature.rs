@@ -1,0 +1,224 @@
+//! Launch signatures: how a kernel wants its buffers, lengths and constants.
+
+use anyhow::{Context, Result, bail, ensure};
+
+use crate::format::{Case, Format};
+
+const MAX_ITEMS: usize = 1024;
+const MAX_NESTING: usize = 8;
+const POINTER_BYTES: usize = 8;
+
+/// A number passed by value.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Scalar {
+    /// The function's argument with this index, the same for a whole launch.
+    Argument(usize),
+    Length,
+    /// The elements in a row; see [`Signature::rows`].
+    RowLength,
+    Rows,
+    Constant(u64),
+}
+
+/// One parameter of the kernel, or one field of a struct.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Item {
+    Scalar(Format, Scalar),
+    /// A pointer to the buffer with this index in [`Signature::buffers`].
+    Pointer(usize),
+    Null,
+    /// Fields passed by value, laid out as in C.
+    Struct(Vec<Item>),
+}
+
+/// What a buffer in global memory holds.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Role {
+    /// The function's argument with this index.
+    Input(usize),
+    Output,
+    /// An argument that the results overwrite.
+    InPlace(usize),
+    /// Rows that each hold this argument's values, then the next argument's.
+    Gated(usize),
+    /// A small array of scalars.
+    Constants(Vec<Item>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Signature {
+    pub params: Vec<Item>,
+    pub buffers: Vec<Role>,
+    /// The format of each of the function's arguments.
+    pub inputs: Vec<Format>,
+    /// Whether each argument is passed by value.
+    pub by_value: Vec<bool>,
+    pub block: u32,
+    /// The elements that one block covers.
+    pub per_block: usize,
+    /// Lengths must be a multiple of this.
+    pub multiple_of: usize,
+    /// Dynamic shared memory for each block.
+    pub shared_bytes: u32,
+}
+
+impl Signature {
+    /// The list for a kernel that takes a buffer for each argument, then the output, then the length.
+    pub fn default_list(arity: usize, length: Format) -> String {
+        format!("{}out,{length}:n", "in,".repeat(arity))
+    }
+
+    /// Reads a list such as `in,out,u32:n`, in which buffers hold `dtype` unless they name a format.
+    pub fn parse(list: &str, dtype: Format) -> Result<Self> {
+        let spaced = list
+            .replace(',', " ")
+            .replace('{', " { ")
+            .replace('}', " } ")
+            .replace('[', " [ ")
+            .replace(']', " ] ");
+        let words: Vec<&str> = spaced.split_whitespace().collect();
+        ensure!(words.len() <= MAX_ITEMS, "a list of arguments may have at most {MAX_ITEMS} items");
+        let mut signature = Signature {
+            params: Vec::new(),
+            buffers: Vec::new(),
+            inputs: Vec::new(),
+            by_value: Vec::new(),
+            block: 256,
+            per_block: 256,
+            multiple_of: 1,
+            shared_bytes: 0,
+        };
+        signature.params = signature.items(&mut words.into_iter(), dtype, None, 0)?;
+        let outputs = signature.buffers.iter().filter(|role| role.is_output()).count();
+        ensure!(outputs == 1, "`{list}` needs exactly one `out` or `inout`, and has {outputs}");
+        Ok(signature)
+    }
+
+    fn items<'a>(
+        &mut self,
+        words: &mut impl Iterator<Item = &'a str>,
+        dtype: Format,
+        closer: Option<&str>,
+        depth: usize,
+    ) -> Result<Vec<Item>> {
+        ensure!(depth <= MAX_NESTING, "structs may nest at most {MAX_NESTING} deep");
+        let mut items = Vec::new();
+        loop {
+            items.push(match words.next() {
+                word if word == closer => return Ok(items),
+                None => bail!("a bracket is not closed"),
+                Some("{") => Item::Struct(self.items(words, dtype, Some("}"), depth + 1)?),
+                Some("[") => {
+                    let fields = self.items(words, dtype, Some("]"), depth + 1)?;
+                    ensure!(
+                        fields.iter().all(|field| matches!(field, Item::Scalar(..))),
+                        "an array holds only numbers"
+                    );
+                    self.buffer(Role::Constants(fields))
+                }
+                Some(word) => self.item(word, dtype).with_context(|| format!("in the argument `{word}`"))?,
+            });
+        }
+    }
+
+    fn item(&mut self, word: &str, dtype: Format) -> Result<Item> {
+        let (named, what) = match word.split_once(':') {
+            Some((format, what)) => (Some(format.parse::<Format>()?), what),
+            None => (None, word),
+        };
+        let format = named.unwrap_or(dtype);
+        let role = match (what, named) {
+            ("null", None) => return Ok(Item::Null),
+            ("out", None) => Role::Output,
+            ("in", _) => Role::Input(self.argument(format, false)),
+            ("inout", None) => Role::InPlace(self.argument(format, false)),
+            ("gated", _) => Role::Gated([0, 1].map(|_| self.argument(format, false))[0]),
+            (_, None) => bail!("expected in, out, inout, gated, null, TYPE:n, TYPE:arg or TYPE:CONSTANT"),
+            ("arg", _) => return Ok(Item::Scalar(format, Scalar::Argument(self.argument(format, true)))),
+            ("n", _) => return Ok(Item::Scalar(format, Scalar::Length)),
+            ("d", _) => return Ok(Item::Scalar(format, Scalar::RowLength)),
+            ("rows", _) => return Ok(Item::Scalar(format, Scalar::Rows)),
+            (constant, _) => return Ok(Item::Scalar(format, Scalar::Constant(format.parse(constant)?))),
+        };
+        Ok(self.buffer(role))
+    }
+
+    fn argument(&mut self, format: Format, by_value: bool) -> usize {
+        self.inputs.push(format);
+        self.by_value.push(by_value);
+        self.inputs.len() - 1
+    }
+
+    fn buffer(&mut self, role: Role) -> Item {
+        self.buffers.push(role);
+        Item::Pointer(self.buffers.len() - 1)
+    }
+
+    /// The index of the buffer that receives the results.
+    pub fn output_buffer(&self) -> usize {
+        self.buffers.iter().position(Role::is_output).expect("parsing found one output")
+    }
+
+    fn is_gated(&self) -> bool {
+        self.buffers.iter().any(|role| matches!(role, Role::Gated(_)))
+    }
+
+    /// The rows of a launch and their length: one row for each block if `len` divides evenly, else one row.
+    pub fn rows(&self, len: usize) -> (usize, usize) {
+        if len.is_multiple_of(self.per_block) { (len / self.per_block, self.per_block) } else { (1, len) }
+    }
+
+    /// The blocks that a launch of `len` elements needs.
+    pub fn grid(&self, len: usize) -> u32 {
+        (if self.is_gated() { self.rows(len).0 } else { len.div_ceil(self.per_block) }) as u32
+    }
+
+    /// The bytes of each parameter, given the arguments that go by value and each buffer's address.
+    pub fn encode(&self, len: usize, scalars: &Case, addresses: &[u64]) -> Vec<Vec<u8>> {
+        self.params
+            .iter()
+            .map(|item| self.encode_fields(std::slice::from_ref(item), len, scalars, addresses))
+            .collect()
+    }
+
+    /// The bytes of a struct or an array with these fields.
+    pub fn encode_fields(&self, fields: &[Item], len: usize, scalars: &Case, addresses: &[u64]) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        for field in fields {
+            bytes.resize(bytes.len().next_multiple_of(field.align()), 0);
+            match field {
+                Item::Null => bytes.extend([0; POINTER_BYTES]),
+                Item::Pointer(buffer) => bytes.extend(addresses[*buffer].to_le_bytes()),
+                Item::Struct(fields) => bytes.extend(self.encode_fields(fields, len, scalars, addresses)),
+                Item::Scalar(format, scalar) => {
+                    let bits = match *scalar {
+                        Scalar::Argument(index) => scalars[index],
+                        Scalar::Constant(bits) => bits,
+                        Scalar::Length => format.nearest(len as f64),
+                        Scalar::RowLength => format.nearest(self.rows(len).1 as f64),
+                        Scalar::Rows => format.nearest(self.rows(len).0 as f64),
+                    };
+                    bytes.extend(&bits.to_le_bytes()[..format.bytes()]);
+                }
+            }
+        }
+        bytes.resize(bytes.len().next_multiple_of(fields.iter().map(Item::align).max().unwrap_or(1)), 0);
+        bytes
+    }
+}
+
+impl Role {
+    fn is_output(&self) -> bool {
+        matches!(self, Role::Output | Role::InPlace(_))
+    }
+}
+
+impl Item {
+    fn align(&self) -> usize {
+        match self {
+            Item::Scalar(format, _) => format.bytes(),
+            Item::Pointer(_) | Item::Null => POINTER_BYTES,
+            Item::Struct(fields) => fields.iter().map(Item::align).max().unwrap_or(1),
+        }
+    }
+}

@@ -1,0 +1,168 @@
+//! One kernel as a manifest or the flags describe it, and its loading.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use serde::Deserialize;
+
+use super::{Code, Cuda, Kernel, Origin, Store};
+use crate::contract::terms::{BoundTerms, DomainTerm, Key, KnownTerms, LimitTerm, RegionTerms, applies};
+use crate::contract::{Contract, RelativelyEqual};
+use crate::format::Format;
+use crate::function::Reference;
+
+/// The keys of a manifest, for one kernel in one format.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Spec {
+    pub name: Option<String>,
+    pub function: Option<String>,
+    pub dtype: Option<String>,
+    pub out_dtype: Option<String>,
+
+    pub source: Option<PathBuf>,
+    pub include: Vec<PathBuf>,
+    pub define: Vec<String>,
+    pub flags: Vec<String>,
+
+    pub entry: Option<String>,
+    pub args: Option<String>,
+    pub block: Option<u32>,
+    pub per_block: Option<usize>,
+    pub multiple_of: Option<usize>,
+    pub shared_bytes: Option<u32>,
+    pub fuel: Option<u64>,
+
+    pub max_ulp: Option<LimitTerm>,
+    pub max_steps: Option<LimitTerm>,
+    pub max_abs: Option<LimitTerm>,
+    pub max_rel: Option<LimitTerm>,
+    pub or_abs: Option<LimitTerm>,
+    pub relatively_equal: Option<RelativelyEqual>,
+    pub domain: Option<DomainTerm>,
+    pub flush_inputs: bool,
+    pub flush_outputs: bool,
+    pub zero_sign: Option<bool>,
+    pub region: Vec<RegionTerms>,
+    pub known: Vec<KnownTerms>,
+    pub require_ptx: Vec<String>,
+    pub forbid_ptx: Vec<String>,
+
+    pub snapshots: Option<PathBuf>,
+    pub corpus: Option<PathBuf>,
+}
+
+/// A kernel that is described but not yet loaded, which is cheap.
+#[derive(Clone, Debug)]
+pub struct Declaration {
+    pub spec: Spec,
+    /// What the spec's paths are relative to.
+    pub folder: Store,
+    pub origin: Origin,
+    /// Where the spec was written, if in a file.
+    pub place: Option<Place>,
+}
+
+/// The lines of a manifest that describe a kernel.
+#[derive(Clone, Debug)]
+pub struct Place {
+    pub file: PathBuf,
+    pub line: usize,
+    pub key_lines: BTreeMap<(String, Option<usize>), usize>,
+}
+
+impl Declaration {
+    /// A kernel that flags describe. It has no snapshot and no corpus of its own.
+    pub fn from_flags(spec: Spec, words: Vec<String>) -> Self {
+        let origin = Origin { words, ..Origin::default() };
+        Declaration { spec, folder: Store::Disk(PathBuf::new()), origin, place: None }
+    }
+
+    pub fn name(&self) -> String {
+        let stem = || {
+            self.spec
+                .source
+                .as_deref()
+                .and_then(Path::file_stem)
+                .map(|stem| stem.to_string_lossy().into_owned())
+        };
+        let name = self.spec.name.clone().or_else(|| self.spec.entry.clone()).or_else(stem);
+        name.or_else(|| self.spec.function.clone()).unwrap_or_default()
+    }
+
+    pub fn load(&self) -> Result<Kernel> {
+        self.build().map_err(|error| {
+            let Some(place) = &self.place else { return error };
+            let key = error.downcast_ref::<Key>().map(|key| (key.name.to_owned(), key.index));
+            let line = key.and_then(|key| place.key_lines.get(&key)).unwrap_or(&place.line);
+            error.context(format!("{}:{line}", place.file.display()))
+        })
+    }
+
+    fn build(&self) -> Result<Kernel> {
+        let spec = &self.spec;
+        let missing = |key: &str| match self.place {
+            Some(_) => anyhow!("`{key}` is missing"),
+            None => {
+                anyhow!("--{key} is missing: a file needs --function and --dtype to say what it computes")
+            }
+        };
+        let function = spec.function.as_ref().ok_or_else(|| missing("function"))?;
+        let reference = Reference::parse(function).context(Key::named("function"))?;
+        let dtype: Format =
+            spec.dtype.as_ref().ok_or_else(|| missing("dtype"))?.parse().context(Key::named("dtype"))?;
+        let output = spec
+            .out_dtype
+            .as_ref()
+            .map_or(Ok(dtype), |name| name.parse())
+            .context(Key::named("out_dtype"))?;
+        ensure!(output.is_float(), "results must be floats, not {output}: name their format with out-dtype");
+        let cuda = Cuda::load(spec, &self.folder, dtype, reference.arity().max(1))?;
+        let inputs = cuda.signature.inputs.clone();
+        Ok(Kernel {
+            name: self.name(),
+            contract: spec.contract(&inputs, dtype)?,
+            reference,
+            inputs,
+            dtype,
+            output,
+            code: Code::Cuda(Arc::new(cuda)),
+            origin: self.origin.clone(),
+        })
+    }
+}
+
+impl Spec {
+    pub fn contract(&self, inputs: &[Format], dtype: Format) -> Result<Contract> {
+        let limits = [&self.max_ulp, &self.max_steps, &self.max_abs, &self.max_rel, &self.or_abs];
+        let bounds =
+            BoundTerms { limits, relatively_equal: self.relatively_equal }.build(inputs.len(), None)?;
+        let domain = self.domain.as_ref().map(|domain| domain.build(inputs)).transpose();
+        Ok(Contract {
+            regions: each("region", &self.region, |terms| {
+                applies(&terms.dtype, dtype)?.then(|| terms.build(inputs, &bounds)).transpose()
+            })?,
+            known: each("known", &self.known, |terms| {
+                applies(&terms.dtype, dtype)?.then(|| terms.build(inputs)).transpose()
+            })?,
+            bounds,
+            domain: domain.context(Key::named("domain"))?.unwrap_or_default(),
+            flush_inputs: self.flush_inputs,
+            flush_outputs: self.flush_outputs,
+            zero_sign: self.zero_sign.unwrap_or(true),
+            require_ptx: self.require_ptx.clone(),
+            forbid_ptx: self.forbid_ptx.clone(),
+        })
+    }
+}
+
+/// Builds each of a key's tables that applies.
+fn each<T, U>(name: &'static str, tables: &[T], build: impl Fn(&T) -> Result<Option<U>>) -> Result<Vec<U>> {
+    let built = tables
+        .iter()
+        .enumerate()
+        .map(|(index, table)| build(table).context(Key { name, index: Some(index) }));
+    built.filter_map(Result::transpose).collect()
+}

@@ -1,0 +1,3 @@
+//! Renders outcomes. Nothing here judges anything.
+
+pub mod text;
