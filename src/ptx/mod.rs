@@ -1,74 +1,43 @@
-//! PTX on the CPU.
+//! A PTX parser, and an executor that gives an H100's bits on the CPU.
+//!
+//! A [`Module`] is parsed text. [`Program::compile`] takes one of its entries through these stages:
+//!
+//! | Stage | Job |
+//! |---|---|
+//! | `syntax` | Text to statements |
+//! | `lower`, `decode` | Statements to one flat list of typed [`Instruction`]s |
+//! | `optimize` | The assembler's changes to the arithmetic, then register allocation |
+//! | `semantics`, [`hardware`] | Each operation as a function over many threads |
+//! | `machine` | Runs those functions over batches of threads, with memory, branches and fuel |
 
+mod decode;
 pub mod hardware;
+mod instruction;
+mod launch;
+mod lower;
+mod machine;
+mod operation;
+mod optimize;
+mod program;
+mod semantics;
+mod syntax;
 
-// The executor's interface, until the executor replaces this file.
-#[derive(Debug)]
+pub use instruction::{Guard, Instruction, Operand, Register, SourceLine};
+pub use launch::{Buffer, Launch, Observer, Step, Trap, TrapKind};
+pub use operation::*;
+pub use program::{Fusing, Program};
+pub use syntax::{Entry, MAX_FILE_BYTES, Module, Param};
+
+/// PTX that is malformed, or that the executor does not support.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("line {line}: {message}")]
 pub struct Error {
     pub line: u32,
     pub message: String,
 }
-pub struct Module;
-pub struct Param {
-    pub name: String,
-    pub type_name: String,
-    pub size: u32,
-    pub align: u32,
-}
-pub struct Entry {
-    pub name: String,
-    pub params: Vec<Param>,
-    pub required_block: Option<u32>,
-    pub max_block: Option<u32>,
-}
-impl Module {
-    pub fn parse(_: &str) -> Result<Module, Error> {
-        Err(Error { line: 1, message: "no PTX parser yet".into() })
-    }
-    pub fn entries(&self) -> &[Entry] {
-        &[]
-    }
-    pub fn instructions(&self, _: &str) -> Vec<String> {
-        Vec::new()
-    }
-}
-pub enum Program {}
-pub enum Fusing {
-    Assembler,
-    Never,
-    Always,
-}
-pub trait Observer {}
-pub struct Launch<'a> {
-    pub grid: u32,
-    pub block: u32,
-    pub shared_bytes: u32,
-    pub params: &'a [Vec<u8>],
-    pub fuel: u64,
-}
-pub struct Buffer<'a> {
-    pub address: u64,
-    pub bytes: &'a mut [u8],
-}
-pub enum TrapKind {
-    OutOfBounds,
-    Fault,
-    Timeout,
-}
-pub struct Trap {
-    pub kind: TrapKind,
-    pub line: u32,
-    pub thread: u64,
-    pub message: String,
-}
-impl Program {
-    pub fn compile(_: &Module, _: &str, _: Fusing) -> Result<Program, Error> {
-        Err(Error { line: 1, message: "no executor yet".into() })
-    }
-    pub fn launch(&self, _: &Launch, _: &mut [Buffer]) -> Result<(), Trap> {
-        match *self {}
-    }
-    pub fn observe(&self, _: &Launch, _: &mut [Buffer], _: &mut dyn Observer) -> Result<(), Trap> {
-        match *self {}
+
+impl Error {
+    fn new(line: u32, message: impl Into<String>) -> Error {
+        Error { line, message: message.into() }
     }
 }

@@ -1,0 +1,234 @@
+//! Runs a launch as batches of several hundred threads, an instruction at a time for all of them.
+
+mod access;
+mod affine;
+mod collective;
+mod compute;
+mod mask;
+mod memory;
+mod plan;
+mod registers;
+mod schedule;
+mod watch;
+
+pub use plan::Plan;
+
+use affine::{Affine, Shape};
+use mask::{MAX_LANES, Mask};
+use memory::Memory;
+use plan::{Action, Input};
+use registers::{Registers, Stage};
+use schedule::{Group, Scheduler};
+use watch::Watch;
+
+use super::lower::MAX_SHARED_BYTES;
+use super::{Buffer, Launch, Observer, Operation, Program, Register, Trap, TrapKind};
+
+/// Enough threads to hide the cost of dispatch, and few enough that their registers stay in cache.
+const BATCH_LANES: usize = 512;
+
+/// Work is counted in rough nanoseconds. An instruction costs this much, plus what its lanes cost.
+const DISPATCH_WORK: u64 = 8;
+/// A launch may take this much work for each unit of one thread's fuel...
+const WORK_PER_FUEL: u64 = 256;
+/// ...and this much more for each thread that it has started.
+const WORK_PER_THREAD: u64 = 1 << 16;
+
+struct Machine<'p, 'm, 'b> {
+    program: &'p Program,
+    registers: Registers,
+    stage: Stage,
+    memory: Memory<'m, 'b>,
+    scheduler: Scheduler<'p>,
+    /// The index in the grid of the thread in lane 0.
+    first_thread: u64,
+    /// The instruction being run.
+    current: usize,
+    /// Whether its guard failed for some of the running group.
+    is_partly_skipped: bool,
+    fuel: u64,
+    work: u64,
+    work_limit: u64,
+}
+
+pub fn run(
+    program: &Program,
+    launch: &Launch,
+    buffers: &mut [Buffer],
+    observer: Option<&mut dyn Observer>,
+) -> Result<(), Trap> {
+    if let Some(message) = refusal(program, launch) {
+        return Err(Trap { kind: TrapKind::Fault, line: program.instructions[0].line, thread: 0, message });
+    }
+    let (block, grid) = (launch.block as usize, launch.grid as usize);
+    let is_cooperative =
+        program.plan.has_collectives || program.layout.shared_bytes > 0 || launch.shared_bytes > 0;
+    let blocks = if is_cooperative { 1 } else { (BATCH_LANES / block).min(grid).max(1) };
+    let shape = Shape { block, blocks };
+    let mut machine = Machine {
+        program,
+        registers: Registers::new(&program.plan.is_wide, shape),
+        stage: Stage::new(),
+        memory: Memory::new(
+            &program.layout,
+            launch,
+            buffers,
+            shape.lanes().next_multiple_of(super::semantics::CHUNK),
+        ),
+        scheduler: Scheduler::new(&program.plan),
+        first_thread: 0,
+        current: 0,
+        is_partly_skipped: false,
+        fuel: launch.fuel,
+        work: 0,
+        work_limit: launch.fuel.saturating_mul(WORK_PER_FUEL),
+    };
+    let mut watch = observer.map(Watch::new);
+    for first_block in (0..grid).step_by(blocks) {
+        let lanes = machine.start_batch(launch, first_block, blocks.min(grid - first_block));
+        let mut next = Some(Group { next: 0, lanes, fuel_used: 0, is_released: false });
+        while let Some(group) = next {
+            machine.run_group(group, &mut watch)?;
+            next = machine.scheduler.resume();
+        }
+    }
+    Ok(())
+}
+
+/// Why a GPU would not start this launch.
+fn refusal(program: &Program, launch: &Launch) -> Option<String> {
+    let wanted = || program.layout.params.iter().map(|place| place.len());
+    let given = || launch.params.iter().map(Vec::len);
+    if !(1..=MAX_LANES).contains(&(launch.block as usize)) {
+        Some(format!("a block has 1 to {MAX_LANES} threads, not {}", launch.block))
+    } else if program.layout.shared_bytes + u64::from(launch.shared_bytes) > MAX_SHARED_BYTES {
+        Some(format!("a block has at most {MAX_SHARED_BYTES} bytes of shared memory"))
+    } else if !wanted().eq(given()) {
+        Some(format!(
+            "the parameters take {:?} bytes, not {:?}",
+            Vec::from_iter(wanted()),
+            Vec::from_iter(given())
+        ))
+    } else {
+        None
+    }
+}
+
+impl Machine<'_, '_, '_> {
+    fn start_batch(&mut self, launch: &Launch, first_block: usize, blocks: usize) -> Mask {
+        let plan = &self.program.plan;
+        self.registers.shape.blocks = blocks;
+        self.first_thread = first_block as u64 * u64::from(launch.block);
+        // A register that is read before it is written holds zero.
+        plan.actions[0].live.iter().for_each(|&slot| self.registers.set(slot.into(), Affine::uniform(0)));
+        for &(register, slot) in &plan.presets {
+            let value = match register {
+                Register::THREAD_IN_BLOCK => Affine { base: 0, per_thread: 1, per_block: 0 },
+                Register::BLOCK => {
+                    Affine { base: first_block as u64, per_thread: 0, per_block: (blocks > 1).into() }
+                }
+                Register::BLOCK_SIZE => Affine::uniform(launch.block.into()),
+                Register::GRID_SIZE => Affine::uniform(launch.grid.into()),
+                _ => Affine::uniform(launch.shared_bytes.into()),
+            };
+            self.registers.set(slot, value);
+        }
+        let lanes = self.registers.shape.lanes();
+        self.work_limit = self.work_limit.saturating_add(lanes as u64 * WORK_PER_THREAD);
+        Mask::first(lanes)
+    }
+
+    /// Runs a group until it ends, splits, or must wait for another.
+    fn run_group(&mut self, mut group: Group, watch: &mut Option<Watch>) -> Result<(), Trap> {
+        let program = self.program;
+        let horizon = self.scheduler.horizon();
+        while group.next < horizon {
+            self.current = group.next;
+            let action = &program.plan.actions[group.next];
+            if matches!(action.operation, Operation::Collective(_)) && !std::mem::take(&mut group.is_released)
+            {
+                self.work += self.scheduler.suspend(group, true);
+                return Ok(());
+            }
+            self.charge(&mut group)?;
+            let guarded = action.guard.and_then(|guard| self.apply_guard(guard, &group.lanes));
+            let lanes = guarded.as_ref().unwrap_or(&group.lanes);
+            self.is_partly_skipped = lanes.count() < group.lanes.count();
+            if let Some(watch) = watch
+                && watch.observer.wants(&program.instructions[group.next])
+            {
+                watch.before(self, action, &group.lanes, lanes);
+                self.execute(action, lanes)?;
+                watch.after(self, action, lanes);
+                self.work += 16 * lanes.count() as u64;
+            } else {
+                self.execute(action, lanes)?;
+            }
+            group.next += 1;
+            match action.operation {
+                Operation::Branch(_) | Operation::Exit if lanes.count() == 0 => {}
+                Operation::Branch(target) if !self.is_partly_skipped => group.next = target,
+                Operation::Exit if !self.is_partly_skipped => return Ok(()),
+                Operation::Exit => group.lanes = group.lanes.without(lanes),
+                Operation::Branch(target) => {
+                    let taken = Group { next: target, lanes: lanes.clone(), ..group };
+                    group.lanes = group.lanes.without(&taken.lanes);
+                    self.work += self.scheduler.suspend(taken, false);
+                    break;
+                }
+                _ => {}
+            }
+        }
+        self.work += self.scheduler.suspend(group, false);
+        Ok(())
+    }
+
+    /// Takes one instruction's fuel.
+    #[inline]
+    fn charge(&mut self, group: &mut Group) -> Result<(), Trap> {
+        group.fuel_used += 1;
+        self.work += DISPATCH_WORK;
+        if group.fuel_used <= self.fuel && self.work <= self.work_limit {
+            return Ok(());
+        }
+        let message = format!("is where the thread still was after {} instructions", group.fuel_used - 1);
+        Err(self.trap(TrapKind::Timeout, group.lanes.span().start, &message))
+    }
+
+    /// The lanes whose guard holds, or `None` if that is plainly all of them.
+    fn apply_guard(&mut self, (slot, negated): (usize, bool), lanes: &Mask) -> Option<Mask> {
+        match self.registers.uniform(Input::Slot(slot)) {
+            Some(bit) => ((bit != 0) == negated).then(|| Mask::first(0)),
+            None => Some(lanes.filter(self.registers.column(slot).narrow(), !negated)),
+        }
+    }
+
+    #[inline]
+    fn execute(&mut self, action: &Action, lanes: &Mask) -> Result<(), Trap> {
+        match action.operation {
+            _ if lanes.count() == 0 => {}
+            Operation::Branch(_) | Operation::Exit => {}
+            Operation::Trap(reason) => {
+                return Err(self.trap(
+                    TrapKind::Fault,
+                    lanes.span().start,
+                    &format!("ends the launch: {reason}"),
+                ));
+            }
+            Operation::Load(access) => self.load(action, access, lanes)?,
+            Operation::Store(access) => self.store(action, access, lanes)?,
+            Operation::Atomic(kind, access) => self.atomic(action, kind, access, lanes)?,
+            Operation::Collective(collective) => self.collective(action, collective, lanes),
+            _ => self.compute(action, lanes),
+        }
+        Ok(())
+    }
+
+    /// A trap at the current instruction. The complaint reads on from the instruction's text.
+    #[cold]
+    fn trap(&self, kind: TrapKind, lane: usize, complaint: &str) -> Trap {
+        let instruction = &self.program.instructions[self.current];
+        let message = format!("`{:.200}` {complaint}", instruction.text);
+        Trap { kind, line: instruction.line, thread: self.first_thread + lane as u64, message }
+    }
+}

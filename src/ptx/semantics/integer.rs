@@ -1,0 +1,116 @@
+//! Integer arithmetic and bit operations of every width.
+
+use crate::format::Format;
+use crate::ptx::{IntegerKind, Part, Type};
+
+/// Result number `result` of an integer operation. Only a carry is ever a second result.
+pub fn evaluate(kind: IntegerKind, ty: Type, sources: [u64; 4], result: usize) -> u64 {
+    let format = ty.format;
+    if ty.packed {
+        let half = |shift: u32| {
+            evaluate(kind, format.into(), sources.map(|bits| bits >> shift & 0xffff), 0) << shift
+        };
+        return half(0) | half(16);
+    }
+    let exact = exact(kind, format, sources) as u128;
+    let width = match kind {
+        IntegerKind::Mul(Part::Wide) | IntegerKind::Mad(Part::Wide) => 2 * format.width(),
+        IntegerKind::Bfind { .. } => 32,
+        _ => format.width(),
+    };
+    (exact >> (width * result as u32)) as u64 & ones(width.into())
+}
+
+fn ones(count: u64) -> u64 {
+    if count >= 64 { u64::MAX } else { (1 << count) - 1 }
+}
+
+/// The lowest `count` bits of `bits`, extended.
+fn low_bits(bits: u64, count: u64, signed: bool) -> i128 {
+    let is_negative = signed && count > 0 && bits >> (count - 1) & 1 == 1;
+    i128::from(bits & ones(count)) - if is_negative { 1 << count } else { 0 }
+}
+
+#[inline(always)]
+pub fn lop3(table: u8, a: u32, b: u32, c: u32) -> u32 {
+    let choose = |selector: u32, if_set: u32, if_clear: u32| selector & if_set | !selector & if_clear;
+    let entry = |index: u32| u32::from(table >> index & 1).wrapping_neg();
+    let by_c = |index: u32| choose(c, entry(index | 1), entry(index));
+    choose(a, choose(b, by_c(6), by_c(4)), choose(b, by_c(2), by_c(0)))
+}
+
+/// The result before it is cut to its width.
+fn exact(kind: IntegerKind, format: Format, [a, b, c, d]: [u64; 4]) -> i128 {
+    use IntegerKind::*;
+    let width = u64::from(format.width());
+    let signed = format.sign_bit() != 0;
+    let (x, y) = (low_bits(a, width, signed), low_bits(b, width, signed));
+    let product = |part| x.wrapping_mul(y) >> if part == Part::High { width } else { 0 };
+    let amount = |value: u64, clamp: bool| if clamp { value.min(32) } else { value & 31 };
+    match kind {
+        Add => x + y,
+        Sub => x - y,
+        SaturatingAdd => format.saturate(x + y).into(),
+        SaturatingSub => format.saturate(x - y).into(),
+        AddCarry => i128::from(a) + i128::from(b) + i128::from(c),
+        SubCarry => i128::from(a) + i128::from(!b & format.mask()) + i128::from(c),
+        Mul(part) => product(part),
+        Mad(part) => product(part).wrapping_add(c.into()),
+        Mul24(part) => {
+            (low_bits(a, 24, signed) * low_bits(b, 24, signed)) >> if part == Part::High { 16 } else { 0 }
+        }
+        Div => x.checked_div(y).unwrap_or(-1),
+        Rem => x.checked_rem(y).unwrap_or(-1),
+        Abs => x.abs(),
+        Neg => -x,
+        Min => x.min(y),
+        Max => x.max(y),
+        Sad => (x - y).abs() + i128::from(c),
+        And => x & y,
+        Or => x | y,
+        Xor => x ^ y,
+        Not => !x,
+        LogicalNot => (a == 0).into(),
+        Lop3(table) => lop3(table, a as u32, b as u32, c as u32).into(),
+        Shl => x << b.min(64),
+        Shr => x >> b.min(64),
+        FunnelShift { left: true, clamp } => ((b << 32 | a) << amount(c, clamp) >> 32).into(),
+        FunnelShift { left: false, clamp } => ((b << 32 | a) >> amount(c, clamp)).into(),
+        Popc => a.count_ones().into(),
+        Clz => (u64::from(a.leading_zeros()) + width - 64).into(),
+        Brev => (a.reverse_bits() >> (64 - width)).into(),
+        Bfind { shift_amount } => match (if x < 0 { !x } else { x }).checked_ilog2() {
+            None => -1,
+            Some(position) if shift_amount => i128::from(width) - 1 - i128::from(position),
+            Some(position) => position.into(),
+        },
+        Bfe => low_bits((x >> (b & 255).min(64)) as u64, (c & 255).min(64), signed),
+        Bfi => {
+            let position = (c & 255).min(64);
+            let field = i128::from(ones(d & 255)) << position;
+            y & !field | x << position & field
+        }
+        Bmsk { clamp } => i128::from(ones(amount(b, clamp))) << amount(a, clamp),
+        Szext { clamp } => low_bits(a, amount(b, clamp), signed),
+        Prmt(mode) => {
+            permute(b << 32 | a, mode.map_or(c, |selectors| selectors[c as usize & 3].into())).into()
+        }
+        Dot { count, first_byte, signed_bytes } => {
+            let size = 32 / u64::from(count);
+            let term = |index: u64| {
+                let byte = low_bits(b >> (8 * (index + u64::from(first_byte))), 8, signed_bytes);
+                low_bits(a >> (size * index), size, signed) * byte
+            };
+            (0..count.into()).map(term).sum::<i128>() + i128::from(c)
+        }
+    }
+}
+
+/// Each nibble of `selectors` picks a byte, or with its top bit set, that byte's sign.
+fn permute(bytes: u64, selectors: u64) -> u32 {
+    u32::from_le_bytes(std::array::from_fn(|position| {
+        let selector = selectors >> (4 * position);
+        let byte = bytes.to_le_bytes()[selector as usize & 7];
+        if selector & 8 == 0 { byte } else { (byte as i8 >> 7) as u8 }
+    }))
+}
