@@ -5,6 +5,7 @@ pub mod cli;
 pub mod conclude;
 pub mod contract;
 pub mod device;
+pub mod doctor;
 pub mod error;
 pub mod files;
 pub mod format;

@@ -1,6 +1,7 @@
 //! The command line: it parses, calls the library and prints.
 
 mod check;
+mod doctor;
 mod eval;
 mod list;
 mod output;
@@ -36,6 +37,8 @@ enum Command {
     Eval(eval::Eval),
     /// Search for faults, minimize them, and compare with the snapshot
     Check(check::Check),
+    /// Say what is installed, and check the hardware model against the GPU
+    Doctor(doctor::Doctor),
 }
 
 /// How a command ended. The worst of several is the greatest.
@@ -53,6 +56,7 @@ impl Command {
             Command::Ref(command) => command.run(),
             Command::Eval(command) => command.run(),
             Command::Check(command) => command.run(),
+            Command::Doctor(command) => command.run(),
         }
     }
 }

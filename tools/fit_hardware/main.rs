@@ -1,6 +1,7 @@
 //! Fits the tables of the hardware model to recordings of a GPU. See `docs/hardware-model.md`.
 
 mod fit;
+mod record;
 mod recording;
 
 use std::fmt::Write;
@@ -8,7 +9,7 @@ use std::fs;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::Parser;
 use itertools::Itertools;
 use ulpscope::ptx::hardware::reduce;
@@ -32,6 +33,9 @@ const FOUR: u32 = 4f32.to_bits();
 struct Options {
     /// The folder of recordings
     recordings: PathBuf,
+    /// First make the recordings and checksums in that folder, on this machine's GPU
+    #[arg(long)]
+    record: bool,
 }
 
 /// Where a table shows in the recordings.
@@ -97,7 +101,13 @@ impl Source {
     fn samples(&self, recordings: &Path) -> Result<Vec<Sample>> {
         let mut samples = Vec::new();
         for first_input in self.binades() {
-            let recorded = (first_input..).zip(recording::read(recordings, self.instruction, first_input)?);
+            let outputs = recording::read(recordings, self.instruction, first_input)?;
+            ensure!(
+                outputs.len() == BINADE as usize,
+                "{} from {first_input:08x} is not one binade",
+                self.instruction
+            );
+            let recorded = (first_input..).zip(outputs);
             samples.extend(
                 recorded
                     .filter(|&(input, _)| Some(input) != self.exception)
@@ -111,6 +121,9 @@ impl Source {
 
 fn main() -> Result<()> {
     let options = Options::parse();
+    if options.record {
+        record::record(&options.recordings, &sources())?;
+    }
     let mut text = HEADER.to_owned();
     for source in sources() {
         let Source { table, offset_bits, .. } = source;

@@ -8,6 +8,14 @@ use super::{sequence, unit};
 /// How many lanes pass through the interpolator together.
 const RUN: usize = 512;
 
+/// In a sweep, a kernel's intermediate values are often the same over long runs of tiny or huge inputs.
+#[inline(always)]
+fn is_uniform(values: &[u32]) -> bool {
+    let first = values[0];
+    values.last() == Some(&first)
+        && values.iter().fold(0, |differences, value| differences | value ^ first) == 0
+}
+
 macro_rules! instructions {
     ($($name:ident($($operand:ident),+) = $operation:path;)+) => {
         $(
@@ -28,8 +36,12 @@ macro_rules! instructions {
                     let mut lows = [0; RUN];
                     for (run, words) in results.chunks_mut(RUN).enumerate() {
                         $(let $operand = &$operand[run * RUN..][..words.len()];)+
-                        let lows = &mut lows[..words.len()];
-                        over_lanes!(words, lows, $operation, $($operand),+);
+                        if $(is_uniform($operand))&&+ {
+                            words.fill(super::$name($($operand[0]),+));
+                        } else {
+                            let lows = &mut lows[..words.len()];
+                            over_lanes!(words, lows, $operation, $($operand),+);
+                        }
                     }
                 }
             )+
