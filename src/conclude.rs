@@ -8,7 +8,7 @@ use crate::format::{Case, Interval};
 use crate::generate::Generator;
 use crate::kernel::Kernel;
 use crate::minimize::{MAX_INTERVALS, Minimizer};
-use crate::outcome::{Bucket, Example, Finding, Group, Outcome, Span, Status};
+use crate::outcome::{Bucket, Example, Finding, Group, Outcome, Peak, Span, Status};
 use crate::subject::Subject;
 use crate::summary::{HISTOGRAM_EDGES, Summary, Tally};
 
@@ -50,7 +50,8 @@ pub fn conclude(
         worst: summary.worst().map(|sample| Example::of_sample(kernel, sample)),
         findings: [findings(subject, generator, summary)?, instruction_findings(kernel)].concat(),
         histogram: edges.zip(summary.histogram).map(|(up_to, count)| Bucket { up_to, count }).collect(),
-        binades: summary.binades.values().map(|sample| Example::of_sample(kernel, sample)).collect(),
+        binades: summary.binades.values().map(|sample| Peak::of(kernel, sample)).collect(),
+        heat_map: summary.heat_map.rows(),
         class_error_groups: summary
             .class_errors
             .iter()

@@ -26,6 +26,10 @@ pub fn read_text(path: &Path, limit: u64) -> Result<String> {
 /// Replaces a file in one step, so that an interruption or a full disk leaves the old one whole.
 pub fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
     let replace = || -> Result<()> {
+        // A pipe or a device, such as /dev/stdout, must be written to and never replaced.
+        if path.metadata().is_ok_and(|found| !found.is_file()) {
+            return Ok(fs::write(path, &contents)?);
+        }
         let target = path.canonicalize().unwrap_or_else(|_| path.to_owned());
         let folder =
             target.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));

@@ -14,7 +14,7 @@ use crate::summary::{Tally, Witness};
 pub const MAX_INTERVALS: usize = 4;
 
 /// Each round tries every argument once. Arguments that depend on each other need a few.
-const MAX_ROUNDS: usize = 4;
+pub const MAX_ROUNDS: usize = 4;
 
 /// Candidates are tried simplest first, this many at a time.
 const CANDIDATES_AT_ONCE: usize = 512;
@@ -66,6 +66,41 @@ pub fn simpler(format: Format, bits: u64) -> Vec<u64> {
     ranked.filter(|(rank, _)| *rank < own).sorted().map(|(_, bits)| bits).collect()
 }
 
+/// The simplest input that `first_hit` picks, among those that can be reached from a tally's witnesses.
+pub fn shrink(
+    generator: &Generator,
+    tally: &Tally,
+    rounds: usize,
+    first_hit: impl Fn(&[Case]) -> Result<Option<Witness>>,
+) -> Result<Witness> {
+    let format = generator.axes[0].format;
+    let mut best = tally.witness.clone();
+    // Another of the failing inputs may lie nearer to a simple one than the worst does.
+    let ends = tally.spans.values().flat_map(|span| [span.first, span.last]).map(|rank| format.unrank(rank));
+    let distance_from_one = |bits: &u64| format.magnitude(*bits).abs_diff(format.nearest(1.0));
+    let mut others: Vec<u64> = ends.sorted_by_key(distance_from_one).take(2).collect();
+    for _ in 0..rounds {
+        let before = best.case;
+        for (index, axis) in generator.axes.iter().enumerate().rev() {
+            let own = best.case[index];
+            let mut values = simpler(axis.format, own);
+            if index == 0 {
+                values.extend(others.drain(..).flat_map(|other| simpler(format, other)));
+                values.retain(|&bits| complexity(format, bits) < complexity(format, own));
+                values.sort_by_cached_key(|&bits| complexity(format, bits));
+                values.dedup();
+            }
+            let admitted = values.into_iter().filter(|&bits| axis.admits(bits));
+            let cases: Vec<Case> = admitted.map(|bits| with(best.case, index, bits)).collect();
+            best = first_hit(&cases)?.unwrap_or(best);
+        }
+        if best.case == before {
+            break;
+        }
+    }
+    Ok(best)
+}
+
 /// Minimizes failures of one kind.
 pub struct Minimizer<'a> {
     pub subject: &'a Subject,
@@ -88,35 +123,9 @@ impl Minimizer<'_> {
 
     /// The simplest failing input that can be reached from a tally's witnesses.
     pub fn smallest(&self, tally: &Tally) -> Result<Witness> {
-        let format = self.subject.kernel.inputs[0];
-        let mut best = tally.witness.clone();
-        // Another of the failing inputs may lie nearer to a simple one than the worst does.
-        let ends =
-            tally.spans.values().flat_map(|span| [span.first, span.last]).map(|rank| format.unrank(rank));
-        let distance_from_one = |bits: &u64| format.magnitude(*bits).abs_diff(format.nearest(1.0));
-        let mut others: Vec<u64> = ends.sorted_by_key(distance_from_one).take(2).collect();
         // Each failing launch of a kernel that hangs costs a tank of fuel.
         let rounds = if self.kind.is_of_a_value() { MAX_ROUNDS } else { 1 };
-        for _ in 0..rounds {
-            let before = best.case;
-            for (index, axis) in self.generator.axes.iter().enumerate().rev() {
-                let own = best.case[index];
-                let mut values = simpler(axis.format, own);
-                if index == 0 {
-                    values.extend(others.drain(..).flat_map(|other| simpler(format, other)));
-                    values.retain(|&bits| complexity(format, bits) < complexity(format, own));
-                    values.sort_by_cached_key(|&bits| complexity(format, bits));
-                    values.dedup();
-                }
-                let admitted = values.into_iter().filter(|&bits| axis.admits(bits));
-                let cases: Vec<Case> = admitted.map(|bits| with(best.case, index, bits)).collect();
-                best = self.first_failure(&cases)?.unwrap_or(best);
-            }
-            if best.case == before {
-                break;
-            }
-        }
-        Ok(best)
+        shrink(self.generator, tally, rounds, |cases| self.first_failure(cases))
     }
 
     /// The intervals of the first argument that hold the failures, each pushed out to where they stop.

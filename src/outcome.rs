@@ -14,11 +14,24 @@ pub const VERSION: u32 = 1;
 pub struct Results {
     pub version: u32,
     pub kernels: Vec<Outcome>,
+    /// The kernels that could not run.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub errors: Vec<NotRun>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct NotRun {
+    pub name: String,
+    pub message: String,
 }
 
 impl Results {
     pub fn new(kernels: Vec<Outcome>) -> Self {
-        Results { version: VERSION, kernels }
+        Results { version: VERSION, kernels, errors: Vec::new() }
+    }
+
+    pub fn failures(&self) -> usize {
+        self.kernels.iter().filter(|outcome| !outcome.passed()).count()
     }
 }
 
@@ -51,7 +64,10 @@ pub struct Outcome {
     pub findings: Vec<Finding>,
     pub histogram: Vec<Bucket>,
     /// The worst result in each binade of the first argument.
-    pub binades: Vec<Example>,
+    pub binades: Vec<Peak>,
+    /// The worst result by the first two arguments, as [`HeatMap::rows`](crate::summary::HeatMap::rows).
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub heat_map: Vec<String>,
     pub class_error_groups: Vec<Group>,
     pub known_deviations: Vec<Group>,
     /// The contract's `max_ulp`, where that is one number.
@@ -91,6 +107,20 @@ pub struct Example {
     /// Absent for a class error, which has no size.
     pub ulp: Option<f64>,
     pub decimal: Decimals,
+}
+
+/// An input and its error alone, since f64 has thousands of binades.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Peak {
+    pub input: Vec<String>,
+    pub ulp: f64,
+}
+
+impl Peak {
+    pub fn of(kernel: &Kernel, sample: &Sample) -> Self {
+        let input = kernel.args(&sample.case).iter().map(|arg| arg.format.hex(arg.bits)).collect();
+        Peak { input, ulp: sample.measure.ulp }
+    }
 }
 
 /// The same values as the shortest text that reads back as them.

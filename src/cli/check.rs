@@ -11,6 +11,7 @@ use crate::generate::corpus;
 use crate::kernel::Kernel;
 use crate::outcome::Outcome;
 use crate::snapshot::{self, Observation};
+use crate::subject::Subject;
 
 #[derive(Args)]
 pub struct Check {
@@ -24,23 +25,25 @@ pub struct Check {
     #[arg(long)]
     quick: bool,
     #[command(flatten)]
-    run: Run,
+    pub run: Run,
 }
 
 impl Check {
     pub fn run(self) -> Result<Exit> {
+        self.run.each(|subject| self.judge(subject))
+    }
+
+    pub fn judge(&self, subject: &Subject) -> Result<Outcome> {
         let effort = if self.quick { Effort::Quick } else { Effort::Full };
         let options = Options { seed: self.run.seed, range: self.run.range.clone(), effort };
-        self.run.each(|subject| {
-            let Checked { mut outcome, observation } = check(subject, &options)?;
-            if let Some(observation) = observation {
-                self.consult_snapshot(&subject.kernel, &observation, &mut outcome)?;
-            }
-            if self.save {
-                save_counterexamples(&subject.kernel, &mut outcome)?;
-            }
-            Ok(outcome)
-        })
+        let Checked { mut outcome, observation } = check(subject, &options)?;
+        if let Some(observation) = observation {
+            self.consult_snapshot(&subject.kernel, &observation, &mut outcome)?;
+        }
+        if self.save {
+            save_counterexamples(&subject.kernel, &mut outcome)?;
+        }
+        Ok(outcome)
     }
 
     fn consult_snapshot(

@@ -8,6 +8,7 @@ mod output;
 mod reference;
 mod run;
 mod select;
+mod sinks;
 mod values;
 
 use std::ffi::OsString;

@@ -7,10 +7,12 @@ use anstyle::{AnsiColor, Style};
 use anyhow::{Context, Error, Result};
 use serde::Serialize;
 
+use crate::report::text::visible_lines;
+
 /// Prints results. A reader that has left changes neither the run nor its exit status.
 pub fn print(text: impl AsRef<str>) -> Result<()> {
     let mut stdout = anstream::stdout().lock();
-    match stdout.write_all(text.as_ref().as_bytes()).and_then(|()| stdout.flush()) {
+    match stdout.write_all(colours_only(text.as_ref()).as_bytes()).and_then(|()| stdout.flush()) {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
         result => result.context("cannot write to standard output"),
     }
@@ -23,10 +25,20 @@ pub fn json(value: &impl Serialize) -> Result<()> {
 /// Prints a line that is not part of the results.
 pub fn remark(text: impl Display) {
     // There is nowhere left to report a failure to write here.
-    let _ = writeln!(anstream::stderr(), "{text}");
+    let _ = writeln!(anstream::stderr(), "{}", colours_only(&text.to_string()));
 }
 
 pub fn error(error: &Error) {
     const STYLE: Style = AnsiColor::Red.on_default().bold();
-    remark(format_args!("{STYLE}error:{STYLE:#} {error:#}"));
+    remark(format_args!("{STYLE}error:{STYLE:#} {}", visible_lines(&format!("{error:#}"))));
+}
+
+/// `text` with no command for the terminal but colours, whatever file or program its words came from.
+fn colours_only(text: &str) -> String {
+    let mut parts = text.split("\x1b[");
+    let first = visible_lines(parts.next().unwrap_or_default());
+    parts.fold(first, |shown, part| {
+        let is_colour = part.trim_start_matches(|c: char| c.is_ascii_digit() || c == ';').starts_with('m');
+        shown + if is_colour { "\x1b[" } else { "\\u001b[" } + &visible_lines(part)
+    })
 }

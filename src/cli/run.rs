@@ -4,10 +4,11 @@ use anyhow::Result;
 use clap::Args;
 
 use super::select::KernelFlags;
+use super::sinks::Sinks;
 use super::{Exit, output};
 use crate::device::Device;
 use crate::generate::DEFAULT_SEED;
-use crate::outcome::{Outcome, Results};
+use crate::outcome::{NotRun, Outcome, Results};
 use crate::report::text;
 use crate::subject::Subject;
 
@@ -26,42 +27,50 @@ pub struct Run {
     #[arg(long)]
     pub json: bool,
     #[command(flatten)]
+    pub sinks: Sinks,
+    #[command(flatten)]
     pub flags: KernelFlags,
 }
 
 impl Run {
-    /// Judges each kernel with `judge` and prints the outcomes. One that cannot run does not stop the others.
-    pub fn each(&self, mut judge: impl FnMut(&Subject) -> Result<Outcome>) -> Result<Exit> {
-        let declarations = self.flags.select(&self.kernels)?;
+    /// Judges each kernel with `judge` and gives out the results. One that cannot run does not stop the others.
+    pub fn each(&self, judge: impl FnMut(&Subject) -> Result<Outcome>) -> Result<Exit> {
+        self.sinks.finish(&self.collect(&self.kernels, judge), self.json)
+    }
+
+    /// Judges the kernels that `words` name, and prints each outcome and error as it comes.
+    pub fn collect(&self, words: &[String], judge: impl FnMut(&Subject) -> Result<Outcome>) -> Results {
+        let mut results = Results::new(Vec::new());
+        if let Err(error) = self.collect_into(&mut results, words, judge) {
+            output::error(&error);
+            results.errors.push(NotRun { name: "ulpscope".into(), message: format!("{error:#}") });
+        }
+        results
+    }
+
+    fn collect_into(
+        &self,
+        results: &mut Results,
+        words: &[String],
+        mut judge: impl FnMut(&Subject) -> Result<Outcome>,
+    ) -> Result<()> {
+        let declarations = self.flags.select(words)?;
         let device = Device::open(self.flags.device)?;
-        let mut outcomes = Vec::new();
-        let mut exit = Exit::Well;
         for declaration in &declarations {
             match declaration.load().and_then(|kernel| judge(&Subject::new(kernel, &device)?)) {
                 Ok(outcome) => {
-                    exit = exit.max(if outcome.passed() { Exit::Well } else { Exit::Broken });
                     if !self.json {
                         output::print(text::outcome(&outcome))?;
                     }
-                    outcomes.push(outcome);
+                    results.kernels.push(outcome);
                 }
-                Err(error) if declarations.len() == 1 => return Err(error),
                 Err(error) => {
-                    output::error(&error.context(declaration.name()));
-                    exit = Exit::CouldNotRun;
+                    let name = declaration.name();
+                    results.errors.push(NotRun { name: name.clone(), message: format!("{error:#}") });
+                    output::error(&if declarations.len() > 1 { error.context(name) } else { error });
                 }
             }
         }
-        let passed = outcomes.iter().filter(|outcome| outcome.passed()).count();
-        if self.json {
-            output::json(&Results::new(outcomes))?;
-        } else if declarations.len() > 1 {
-            let (failed, not_run) = (outcomes.len() - passed, declarations.len() - outcomes.len());
-            output::print(format!(
-                "\n{} kernels: {passed} pass, {failed} fail, {not_run} could not run\n",
-                declarations.len()
-            ))?;
-        }
-        Ok(exit)
+        Ok(())
     }
 }

@@ -6,11 +6,35 @@ use anstyle::{AnsiColor, Style};
 use itertools::Itertools;
 
 use crate::format::decimal;
-use crate::outcome::{Example, Finding, Outcome, Span};
+use crate::outcome::{Example, Finding, Outcome, Results, Span};
 
 const GOOD: Style = AnsiColor::Green.on_default().bold();
 const BAD: Style = AnsiColor::Red.on_default().bold();
 const WARNING: Style = AnsiColor::Yellow.on_default();
+
+/// `text` with every character that could steer a terminal, or reorder a line, spelt as JSON spells it.
+pub fn visible(text: &str) -> String {
+    visible_but(text, &[])
+}
+
+/// Like [`visible`], for text of several lines.
+pub fn visible_lines(text: &str) -> String {
+    visible_but(text, &['\n', '\t'])
+}
+
+fn visible_but(text: &str, kept: &[char]) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for c in text.chars() {
+        let reorders = matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        let is_barred_from_xml = matches!(c, '\u{fffe}' | '\u{ffff}');
+        if (c.is_control() || reorders || is_barred_from_xml) && !kept.contains(&c) {
+            shown += &format!("\\u{:04x}", u32::from(c));
+        } else {
+            shown.push(c);
+        }
+    }
+    shown
+}
 
 /// A count with commas between thousands.
 pub fn count(number: u64) -> String {
@@ -22,12 +46,13 @@ pub fn ulp(error: f64) -> String {
     if error < 1e5 { format!("{error:.4}") } else { format!("{error:.4e}") }
 }
 
-fn inputs(number: u64) -> String {
+pub fn inputs(number: u64) -> String {
     format!("{} input{}", count(number), if number == 1 { "" } else { "s" })
 }
 
 /// Rows with their columns aligned.
 pub fn table(rows: &[Vec<String>]) -> String {
+    let rows = rows.iter().map(|row| row.iter().map(|cell| visible(cell)).collect_vec()).collect_vec();
     let columns = rows.iter().map(Vec::len).max().unwrap_or(0);
     let width =
         |column: usize| rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.chars().count()).max();
@@ -91,7 +116,7 @@ pub fn finding_details(finding: &Finding) -> String {
     if let Some(worst) = finding.worst.as_ref().filter(|worst| **worst != finding.smallest) {
         rows.extend(example_rows("worst", worst));
     }
-    let replay = finding.replay.iter().map(|command| format!("replay    {command}\n"));
+    let replay = finding.replay.iter().map(|command| format!("replay    {}\n", visible(command)));
     table(&rows)
         .lines()
         .map(|line| format!("{line}\n"))
@@ -104,63 +129,81 @@ pub fn finding_details(finding: &Finding) -> String {
 pub fn finding_heading(finding: &Finding) -> String {
     let seen = (!finding.extent.is_empty())
         .then(|| format!("{}, {}", inputs(finding.count), extent(&finding.extent)));
-    format!("{}: {}", finding.kind, seen.into_iter().chain(finding.message.clone()).join("; "))
+    visible(&format!("{}: {}", finding.kind, seen.into_iter().chain(finding.message.clone()).join("; ")))
+}
+
+/// What was measured, in one line.
+pub fn figures(outcome: &Outcome) -> String {
+    let place = outcome.worst.as_ref().map(|worst| format!(" at {}", worst.decimal.input.join(" ")));
+    let mut parts = vec![
+        format!("max {} ULP{}", ulp(outcome.max_ulp), place.unwrap_or_default()),
+        format!("mean {}", ulp(outcome.mean_ulp)),
+        coverage(outcome),
+    ];
+    if outcome.class_errors > 0 {
+        parts.push(format!("{} with a class error", count(outcome.class_errors)));
+    }
+    visible(&parts.join(", "))
+}
+
+/// How many inputs were judged, and whether those are all.
+pub fn coverage(outcome: &Outcome) -> String {
+    format!("{}{}", if outcome.exhaustive { "all " } else { "" }, inputs(outcome.inputs))
+}
+
+/// What there is to say beside the findings: a label and one line for each.
+pub fn remarks(outcome: &Outcome) -> Vec<(&'static str, String)> {
+    let known = outcome.known_deviations.iter().map(|known| {
+        let reason = known.reason.as_deref().unwrap_or_default();
+        ("known", format!("{}: {}; {reason}", known.kind, inputs(known.count)))
+    });
+    let mut remarks = known.collect_vec();
+    if let Some(drift) = &outcome.snapshot {
+        remarks.extend(drift.worse.iter().map(|change| ("worse", change.clone())));
+        remarks.extend(drift.better.iter().map(|change| ("better", change.clone())));
+    }
+    remarks.extend(outcome.digest.clone().map(|digest| ("digest", digest)));
+    if !outcome.unreached_branches.is_empty() {
+        let lines = outcome.unreached_branches.iter().join(", ");
+        remarks.push(("unreached", format!("one side of the branches at PTX lines {lines}")));
+    }
+    remarks.extend(outcome.notes.iter().map(|note| ("note", note.clone())));
+    remarks.into_iter().map(|(label, line)| (label, visible(&line))).collect()
 }
 
 fn write_outcome(out: &mut String, outcome: &Outcome) -> fmt::Result {
-    let title = format!("{} ({}, {}, on {})", outcome.name, outcome.function, outcome.dtype, outcome.device);
+    let name = visible(&outcome.name);
+    let what = visible(&format!("{}, {}, on {}", outcome.function, outcome.dtype, outcome.device));
     let (style, word) = if outcome.passed() { (GOOD, "PASS") } else { (BAD, "FAIL") };
-    write!(out, "{style}{word}{style:#} {title}  max {} ULP", ulp(outcome.max_ulp))?;
-    if let Some(worst) = &outcome.worst {
-        write!(out, " at {}", worst.decimal.input.join(" "))?;
-    }
-    write!(
-        out,
-        ", mean {}, {}{}",
-        ulp(outcome.mean_ulp),
-        if outcome.exhaustive { "all " } else { "" },
-        inputs(outcome.inputs)
-    )?;
-    if outcome.class_errors > 0 {
-        write!(out, ", {} with a class error", count(outcome.class_errors))?;
-    }
+    write!(out, "{style}{word}{style:#} {name} ({what})  {}", figures(outcome))?;
     if outcome.unjudged > 0 {
         write!(out, ", {WARNING}{} not judged{WARNING:#}", count(outcome.unjudged))?;
     }
     writeln!(out)?;
     for finding in &outcome.findings {
-        write!(
-            out,
-            "{BAD}FAIL{BAD:#} {}  {}\n{}",
-            outcome.name,
-            finding_heading(finding),
-            finding_details(finding)
-        )?;
+        write!(out, "{BAD}FAIL{BAD:#} {name}  {}\n{}", finding_heading(finding), finding_details(finding))?;
     }
-    for known in &outcome.known_deviations {
-        writeln!(
-            out,
-            "  known     {}: {}; {}",
-            known.kind,
-            inputs(known.count),
-            known.reason.as_deref().unwrap_or_default()
-        )?;
+    for (label, line) in remarks(outcome) {
+        let style = match label {
+            "worse" => BAD,
+            "better" => GOOD,
+            _ => Style::new(),
+        };
+        writeln!(out, "  {style}{label:9}{style:#} {line}")?;
     }
-    if let Some(drift) = &outcome.snapshot {
-        drift.worse.iter().try_for_each(|change| writeln!(out, "  {BAD}worse{BAD:#}     {change}"))?;
-        drift.better.iter().try_for_each(|change| writeln!(out, "  {GOOD}better{GOOD:#}    {change}"))?;
-    }
-    if let Some(digest) = &outcome.digest {
-        writeln!(out, "  digest    {digest}")?;
-    }
-    if !outcome.unreached_branches.is_empty() {
-        writeln!(
-            out,
-            "  unreached one side of the branches at PTX lines {}",
-            outcome.unreached_branches.iter().join(", ")
-        )?;
-    }
-    outcome.notes.iter().try_for_each(|note| writeln!(out, "  note      {note}"))
+    Ok(())
+}
+
+/// An outcome without colours.
+pub fn plain_outcome(result: &Outcome) -> String {
+    anstream::adapter::strip_str(&outcome(result)).to_string()
+}
+
+/// How many kernels passed, failed and could not run.
+pub fn totals(results: &Results) -> String {
+    let (run, failed, not_run) = (results.kernels.len(), results.failures(), results.errors.len());
+    let plural = if run + not_run == 1 { "" } else { "s" };
+    format!("{} kernel{plural}: {} pass, {failed} fail, {not_run} could not run", run + not_run, run - failed)
 }
 
 pub fn outcome(outcome: &Outcome) -> String {

@@ -1,5 +1,9 @@
 //! What every strategy yields. Summaries merge in any order to the same result.
 
+mod heat_map;
+
+pub use heat_map::HeatMap;
+
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
@@ -28,6 +32,7 @@ pub struct Summary {
     pub error_sum: u128,
     /// The worst sample, class errors aside, in each [binade](Format::binade) of the first argument.
     pub binades: BTreeMap<i32, Sample>,
+    pub heat_map: HeatMap,
     /// Every class error, whatever the contract forgives.
     pub class_errors: BTreeMap<Kind, Tally>,
     pub broken: BTreeMap<Kind, Tally>,
@@ -145,7 +150,10 @@ impl Summary {
     pub fn add(&mut self, subject: &Subject, case: &Case, trial: &Trial) {
         let format = subject.kernel.inputs[0];
         match trial {
-            Ok(sample) => self.measure(format, sample),
+            Ok(sample) => {
+                self.measure(format, sample);
+                self.heat_map.add(&subject.kernel.inputs, sample);
+            }
             Err(_) => self.unjudged += 1,
         }
         let tally = || Tally::one(format, Witness::of(case, trial));
@@ -181,6 +189,7 @@ impl Summary {
         self.error_sum += other.error_sum;
         self.histogram.iter_mut().zip(other.histogram).for_each(|(own, count)| *own += count);
         other.binades.iter().for_each(|(binade, sample)| self.offer_worst(*binade, sample));
+        self.heat_map.merge(other.heat_map);
         other.class_errors.into_iter().for_each(|(kind, tally)| tally.add_to(&mut self.class_errors, kind));
         other.broken.into_iter().for_each(|(kind, tally)| tally.add_to(&mut self.broken, kind));
         other.known.into_iter().for_each(|(index, tally)| tally.add_to(&mut self.known, index));
