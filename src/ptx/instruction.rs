@@ -76,6 +76,11 @@ pub struct Guard {
 }
 
 impl Instruction {
+    /// Whether it is a step of a `call`: the jump in, the jump back, or the passing of a register.
+    pub fn is_call(&self) -> bool {
+        self.text.split([' ', '.', '(']).take(2).any(|word| word == "call") && !self.text.starts_with("bra")
+    }
+
     /// Every register that it reads, its guard included.
     pub fn reads(&self) -> impl Iterator<Item = Register> {
         self.sources

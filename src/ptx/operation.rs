@@ -134,6 +134,11 @@ pub enum FloatKind {
         negate_addend: bool,
         mul_line: u32,
     },
+    /// `a * b * 2^exponent`, rounded once: a `mul` by a constant into which the assembler merged another.
+    ScaledMul {
+        exponent: i8,
+        mul_line: u32,
+    },
     Div,
     Rcp,
     Sqrt,
@@ -166,6 +171,8 @@ pub enum Accuracy {
     Rounded,
     /// Correctly rounded, but no rounding mode is written, so the assembler may fuse it.
     Bare,
+    /// A `neg` or `abs` that changes only the sign bit, even of a NaN.
+    Bitwise,
     /// `.approx`
     Approximate,
     /// The `.full` of `div.full`, which is approximate too.

@@ -8,7 +8,7 @@ use super::{Buffer, Error, Instruction, Launch, Module, Observer, Trap};
 /// What to do where it cannot be told whether the assembler fuses a `mul` with an `add`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Fusing {
-    /// The likelier choice.
+    /// The likelier choice, which is to leave them apart.
     #[default]
     Assembler,
     Never,

@@ -65,13 +65,22 @@ impl<'m> Builder<'m> {
         let origin = self.origin.clone();
         let callee = Frame { name, scopes: vec![parameters], end: Some(end) };
         self.callers.push(std::mem::replace(&mut self.frame, callee));
+        self.mark_call();
         self.body()?;
         if let Some(caller) = self.callers.pop() {
             self.frame = caller;
         }
         self.origin = origin;
         self.place_label(end);
+        self.mark_call();
         Ok(())
+    }
+
+    /// The assembler keeps calls as calls, so a jump that goes nowhere marks where its blocks end.
+    fn mark_call(&mut self) {
+        let next = self.new_label();
+        self.branch(next);
+        self.place_label(next);
     }
 
     fn call_external(&mut self, name: &str) -> Result<(), Error> {

@@ -91,7 +91,10 @@ impl Builder<'_> {
                 (space, bytes.start + if space == Space::Global { GLOBALS_ADDRESS } else { 0 })
             }
             _ => {
-                return Err(Error::new(variable.line, format!("`{}` cannot be declared here", variable.name)));
+                return Err(Error::new(
+                    variable.line,
+                    format!("`{}` cannot be declared here", variable.name),
+                ));
             }
         };
         let place = Place { space, address, element_size };

@@ -1,13 +1,47 @@
 //! Passes over the flat list of instructions.
+//!
+//! The assembler may change a kernel's bits: it folds constants with the host's arithmetic, and merges a
+//! `mul` that names no rounding mode into the instruction that uses it. The passes here do the same. Their
+//! rules were read from the disassembly of what ptxas 13.0 makes for sm_90.
 
 mod allocate;
+mod doubt;
+mod edit;
 mod flow;
+mod fold;
+mod fuse;
+mod product;
+mod prune;
+mod region;
+mod values;
 
 pub use allocate::allocate;
 
 use super::lower::Code;
 use super::{Error, Fusing};
+use values::Values;
 
-pub fn imitate_assembler(_code: &mut Code, _fusing: Fusing, _is_debug: bool) -> Result<Vec<u32>, Error> {
-    Ok(Vec::new())
+/// Folding a branch can make more values constant, but seldom more than once or twice.
+const FOLDING_ROUNDS: usize = 4;
+
+/// Returns the lines where it cannot be told what the assembler does.
+pub fn imitate_assembler(code: &mut Code, fusing: Fusing, is_debug: bool) -> Result<Vec<u32>, Error> {
+    prune::prune(code)?;
+    if is_debug {
+        return Ok(Vec::new());
+    }
+    for _ in 0..FOLDING_ROUNDS {
+        let changed = fold::fold(code, &Values::new(code)?);
+        prune::prune(code)?;
+        if !changed {
+            break;
+        }
+    }
+    fuse::fuse_sums(code, &Values::new(code)?);
+    prune::prune(code)?;
+    let uncertain = doubt::settle(code, &Values::new(code)?, fusing);
+    fuse::fuse_scales(code, &Values::new(code)?);
+    fold::fold_signs(code, &Values::new(code)?);
+    prune::prune(code)?;
+    Ok(uncertain)
 }

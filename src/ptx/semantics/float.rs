@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use super::soft::{self, Target};
-use crate::format::Format;
+use crate::format::{Format, ldexp};
 use crate::ptx::{Clamp, Class, Comparison, Extremum, FloatKind, FloatOp};
 
 const QUIET: u64 = 1 << 51;
@@ -56,6 +56,7 @@ fn element(op: FloatOp, sources: [u64; 3]) -> u64 {
         FloatKind::Fused { negate_product, negate_addend, .. } => {
             soft::fma(signed(x, negate_product), y, signed(z, negate_addend), target)
         }
+        FloatKind::ScaledMul { exponent, .. } => soft::mul(ldexp(x, exponent.into()), y, target),
         FloatKind::Div => soft::div(x, y, target),
         FloatKind::Rcp => soft::div(1.0, x, target),
         FloatKind::Sqrt => soft::sqrt(x, target),

@@ -11,6 +11,10 @@ const SIGN: u32 = 1 << 31;
 const PLAIN: Extremum = Extremum { keeps_nan: false, xor_sign: false };
 
 pub fn function(op: FloatOp) -> Option<Function> {
+    if op.accuracy == Accuracy::Bitwise {
+        let (kept, flipped) = if op.kind == FloatKind::Abs { (!SIGN, 0) } else { (u32::MAX, SIGN) };
+        return Some(unary(move |a: u32| a & kept ^ flipped));
+    }
     if !matches!(op.accuracy, Accuracy::Rounded | Accuracy::Bare) || op.clamp != Clamp::None {
         return None;
     }
@@ -62,6 +66,13 @@ fn single<const FTZ: bool>(kind: FloatKind) -> Option<Function> {
             let [product, addend] = [negate_product, negate_addend].map(|negated| u32::from(negated) << 31);
             ternary(move |a: u32, b, c: u32| {
                 fma::<FTZ>(f32::from_bits(a ^ product), b, f32::from_bits(c ^ addend))
+            })
+        }
+        FloatKind::ScaledMul { exponent, .. } => {
+            let scale = 2f64.powi(exponent.into());
+            binary(move |a, b| {
+                let exact = f64::from(read(a)) * f64::from(read(b)) * scale;
+                finish::<FTZ>(exact as f32, (exact + exact) as f32)
             })
         }
         FloatKind::Div => binary(divide),
