@@ -44,6 +44,7 @@ pub fn conclude(
         inputs: summary.inputs,
         exhaustive: covered_all && summary.unjudged == 0,
         unjudged: summary.unjudged,
+        inexact: false,
         max_ulp: summary.max_ulp(),
         mean_ulp: summary.mean_ulp(),
         class_errors: summary.class_error_count(),

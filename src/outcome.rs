@@ -57,6 +57,9 @@ pub struct Outcome {
     /// Whether every input, within any `--range`, was judged.
     pub exhaustive: bool,
     pub unjudged: u64,
+    /// Whether a GPU may give other bits, because the CPU cannot tell how the assembler fuses.
+    #[serde(default)]
+    pub inexact: bool,
     pub max_ulp: f64,
     pub mean_ulp: f64,
     pub class_errors: u64,

@@ -1,5 +1,7 @@
 //! The committed PTX is what the pinned compiler makes of the committed sources.
 
+#[path = "../tools/fuzz_targets.rs"]
+mod fuzz_targets;
 #[path = "../tools/generated.rs"]
 mod generated;
 
@@ -22,6 +24,13 @@ fn every_source_has_fresh_ptx() {
         .map(|source| format!("{:?}: the PTX of {}", source.state(), source.path.display()))
         .collect();
     assert!(outdated.is_empty(), "{}\nRun scripts/build-kernels", outdated.join("\n"));
+}
+
+#[test]
+fn every_function_has_a_fuzz_target() {
+    let outdated = fuzz_targets::outdated(Path::new(env!("CARGO_MANIFEST_DIR"))).unwrap();
+    let paths: Vec<_> = outdated.iter().map(|(path, _)| path).collect();
+    assert!(paths.is_empty(), "{paths:?}\nRun scripts/build-kernels");
 }
 
 #[test]

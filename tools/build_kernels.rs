@@ -1,7 +1,9 @@
 //! Compiles the named CUDA sources, or else every stale one under kernels/, to the PTX beside each.
+//! It also writes each function's fuzz target.
 //!
 //! Run it through scripts/build-kernels, which installs the pinned compiler.
 
+mod fuzz_targets;
 mod generated;
 
 use std::path::{Path, PathBuf};
@@ -18,6 +20,9 @@ use generated::{NVCC_VERSION, Source, State, files_under};
 const NO_COMPILER: u8 = 3;
 
 fn main() -> Result<ExitCode> {
+    for (path, text) in fuzz_targets::outdated(Path::new(""))? {
+        ulpscope::files::write(&path, text)?;
+    }
     let sources = sources_to_build(env::args_os().skip(1).map(PathBuf::from).collect())?;
     if sources.is_empty() {
         println!("All PTX is up to date.");

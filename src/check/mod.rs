@@ -1,6 +1,8 @@
 //! `check`: the corpus, a fixed set of inputs for the snapshot, then a search for what sampling misses.
 
 mod climb;
+mod fusing;
+mod learn;
 mod ledger;
 pub mod shapes;
 
@@ -72,9 +74,7 @@ pub fn check(subject: &Subject, options: &Options) -> Result<Checked> {
     let is_standard = options.seed == DEFAULT_SEED && options.range.is_none();
     let observation = is_standard.then(|| observe(&ledger, &fixed, covered_all)).transpose()?;
 
-    if !covered_all {
-        search(&mut ledger, options)?;
-    }
+    let unreached = if covered_all { Vec::new() } else { search(&mut ledger, options)? };
     let probed = shapes::probe(&ledger, &mut Random::new(options.seed, "shapes"), options.effort.scale(8))?;
 
     let mut outcome = conclude(subject, &generator, &ledger.summary, covered_all)?;
@@ -86,6 +86,8 @@ pub fn check(subject: &Subject, options: &Options) -> Result<Checked> {
             |index, _: &_| ledger.summary.known.contains_key(&index) || probed.known.contains(&index);
         outcome.findings.extend(stale_deviations(&subject.kernel, &generator, occurred));
     }
+    outcome.unreached_branches = unreached;
+    fusing::weigh(&ledger, &mut outcome)?;
     outcome.settle();
     Ok(Checked { outcome, observation })
 }
@@ -98,15 +100,19 @@ fn observe(ledger: &Ledger, fixed: &[Case], covered_all: bool) -> Result<Observa
     })
 }
 
-fn search(ledger: &mut Ledger, options: &Options) -> Result<()> {
+/// Gives the PTX lines of the branches that no input took both ways.
+fn search(ledger: &mut Ledger, options: &Options) -> Result<Vec<u32>> {
     let mut random = Random::new(options.seed, "search");
     let effort = options.effort;
     ledger.run(contract_cases(ledger, &mut random, effort.scale(4096)))?;
     if ledger.was_stopped() {
-        return Ok(());
+        return Ok(Vec::new());
     }
+    let learned = learn::learn(ledger, &mut random, effort.scale(32768))?;
+    ledger.run(learned.probes)?;
     ledger.run(ledger.generator.random(&mut random, effort.scale(32768)))?;
-    climb::climb(ledger, &mut random, effort.scale(32768))
+    climb::climb(ledger, &mut random, effort.scale(32768))?;
+    Ok(learned.unreached)
 }
 
 /// Inputs inside each set that the contract names, and on both sides of its edges.

@@ -19,11 +19,6 @@ pub struct List {
 
 impl List {
     pub fn run(self) -> Result<Exit> {
-        let kernels_of = |function: &str| {
-            let kernels =
-                bundled::all().iter().filter(|kernel| kernel.spec.function.as_deref() == Some(function));
-            kernels.map(|kernel| kernel.name()).collect_vec()
-        };
         let functions = catalog().iter().sorted_by_key(|function| function.name);
         if self.json {
             let functions = functions.map(|function| {
@@ -35,9 +30,7 @@ impl List {
             output::json(&json!({"functions": functions.collect_vec(), "kernels": kernels.collect_vec()}))?;
         } else {
             let rows = functions.map(|function| {
-                let endings = kernels_of(function.name)
-                    .iter()
-                    .map(|name| name.trim_start_matches(function.name))
+                let endings = bundled::of_function(function.name).iter().map(|kernel| kernel.name().replacen(function.name, "", 1))
                     .join(" ");
                 vec![function.name.to_owned(), endings, function.definition.to_owned()]
             });

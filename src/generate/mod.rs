@@ -42,6 +42,10 @@ impl Random {
         (self.word() % bound as u64) as usize
     }
 
+    pub fn draw(&mut self) -> Draw {
+        Draw::arbitrary(&mut Unstructured::new(&self.bytes(Draw::BYTES))).expect("integers always decode")
+    }
+
     pub fn bytes(&mut self, len: usize) -> Vec<u8> {
         let mut bytes = vec![0; len];
         self.0.fill_bytes(&mut bytes);

@@ -46,6 +46,11 @@ pub fn all() -> &'static [Declaration] {
     })
 }
 
+/// Every kernel of a function, its fast variants included.
+pub fn of_function(function: &str) -> Vec<Declaration> {
+    all().iter().filter(|kernel| kernel.spec.function.as_deref() == Some(function)).cloned().collect()
+}
+
 /// The kernels that `name` stands for: `ndtri.f32` is one, and `ndtri` is one for each format.
 pub fn find(name: &str) -> Result<Vec<Declaration>> {
     let named = |declaration: &&Declaration| {
