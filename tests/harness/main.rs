@@ -1,0 +1,8 @@
+//! The harness itself: formats, the measure, the judge, the search, and the command line over them.
+
+mod command_line;
+mod field;
+mod formats;
+mod judge;
+mod mutants;
+mod support;

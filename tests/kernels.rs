@@ -1,0 +1,65 @@
+//! Every bundled kernel against its contract and its snapshot, on the CPU and, where there is one, the GPU.
+
+use anyhow::{Result, ensure};
+use libtest_mimic::{Arguments, Trial};
+use ulpscope::check::{Effort, Options, check};
+use ulpscope::device::{Choice, Device};
+use ulpscope::function::catalog;
+use ulpscope::generate::{Generator, Random};
+use ulpscope::kernel::{Declaration, bundled};
+use ulpscope::report::text;
+use ulpscope::snapshot::{self, Observation};
+use ulpscope::subject::Subject;
+
+const INPUTS_COMPARED_BETWEEN_DEVICES: usize = 1_000_000;
+
+fn keeps_its_contract(subject: &Subject) -> Result<Observation> {
+    let checked = check(subject, &Options { effort: Effort::Quick, ..Options::default() })?;
+    let outcome = &checked.outcome;
+    ensure!(outcome.passed() && outcome.unjudged == 0 && !outcome.inexact, "{}", text::outcome(outcome));
+    let kernel = &subject.kernel;
+    ensure!(outcome.exhaustive || kernel.inputs.len() > 1 || kernel.dtype.width() > 16, "not every input was checked");
+    Ok(checked.observation.expect("the default seed gives an observation"))
+}
+
+fn on_the_cpu(declaration: &Declaration) -> Result<()> {
+    let observation = keeps_its_contract(&Subject::new(declaration.load()?, &Device::Cpu)?)?;
+    insta::with_settings!({snapshot_path => "../snapshots", prepend_module_to_snapshot => false, omit_expression => true}, {
+        insta::assert_snapshot!(declaration.name(), observation.to_string());
+    });
+    ensure!(Observation::parse(&observation.to_string())? == observation, "the snapshot does not read back");
+    Ok(())
+}
+
+fn on_the_gpu(declaration: &Declaration) -> Result<()> {
+    let gpu = Subject::new(declaration.load()?, &Device::open(Choice::Gpu)?)?;
+    let cpu = Subject::new(declaration.load()?, &Device::Cpu)?;
+    let cases = Generator::new(&gpu.kernel, None)?.random(&mut Random::new(1, "devices"), INPUTS_COMPARED_BETWEEN_DEVICES);
+    for (case, on_gpu, on_cpu) in itertools::izip!(&cases, gpu.outputs(&cases)?, cpu.outputs(&cases)?) {
+        ensure!(on_gpu.is_ok() && on_gpu == on_cpu, "at {:?}: GPU {on_gpu:x?}, CPU {on_cpu:x?}", gpu.kernel.words_of(case));
+    }
+    let drift = snapshot::compare(&gpu.kernel, &keeps_its_contract(&gpu)?)?;
+    ensure!(drift.as_ref().is_some_and(|drift| !drift.changed), "the GPU differs from the snapshot: {drift:?}");
+    Ok(())
+}
+
+fn every_function_has_four_kernels() -> Result<()> {
+    for function in catalog() {
+        ensure!(bundled::find(function.name)?.len() == 4, "{} lacks a format", function.name);
+    }
+    Ok(())
+}
+
+fn trial(name: String, test: impl FnOnce() -> Result<()> + Send + 'static) -> Trial {
+    Trial::test(name, move || test().map_err(|error| format!("{error:#}").into()))
+}
+
+fn main() {
+    let has_gpu = matches!(Device::open(Choice::Auto), Ok(Device::Gpu(_)));
+    let mut trials = vec![trial("every_function_has_four_kernels".into(), every_function_has_four_kernels)];
+    for declaration in bundled::all() {
+        trials.push(trial(format!("cpu::{}", declaration.name()), || on_the_cpu(declaration)));
+        trials.push(trial(format!("gpu::{}", declaration.name()), || on_the_gpu(declaration)).with_ignored_flag(!has_gpu));
+    }
+    libtest_mimic::run(&Arguments::from_args(), trials).exit()
+}
