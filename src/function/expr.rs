@@ -9,6 +9,9 @@ use super::Function;
 /// The names of the arguments, by index.
 pub const VARIABLES: [&str; 3] = ["x", "y", "z"];
 
+const MAX_SIZE: usize = 4096;
+const MAX_HEIGHT: usize = 256;
+
 /// An expression in `x`, `y` and `z`. Derivatives are already written out.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Expr {
@@ -72,6 +75,11 @@ impl Expr {
         Expr::Binary(operator, Box::new(left), Box::new(right))
     }
 
+    /// A call with `x`, and `y` and `z` if the function takes them.
+    pub fn call(function: &'static Function) -> Expr {
+        Expr::Call(function, (0..function.arguments.len()).map(Expr::Variable).collect())
+    }
+
     /// The operands, from left to right.
     pub fn children(&self) -> impl Iterator<Item = &Expr> {
         let (first, rest): (Option<&Expr>, &[Expr]) = match self {
@@ -99,6 +107,33 @@ impl Expr {
         1 + self.children().map(Expr::size).sum::<usize>()
     }
 
+    /// How many nodes the longest path from the root has.
+    pub fn height(&self) -> usize {
+        1 + self.children().map(Expr::height).max().unwrap_or(0)
+    }
+
+    /// Refuses a tree that would take too much time or stack.
+    pub(super) fn within_limits(self) -> Result<Expr, String> {
+        check_size(self.size())?;
+        if self.height() > MAX_HEIGHT {
+            Err(format!("an expression may chain at most {MAX_HEIGHT} operations"))
+        } else {
+            Ok(self)
+        }
+    }
+
+    /// As [`Expr::substitute`], but refuses a result that is too large before building it.
+    pub(super) fn substitute_within_limits(&self, values: &[Expr]) -> Result<Expr, String> {
+        fn size_with(tree: &Expr, sizes: &[usize]) -> usize {
+            match tree {
+                Expr::Variable(index) => sizes[*index],
+                _ => 1 + tree.children().map(|child| size_with(child, sizes)).sum::<usize>(),
+            }
+        }
+        check_size(size_with(self, &values.iter().map(Expr::size).collect::<Vec<_>>()))?;
+        self.substitute(values).within_limits()
+    }
+
     /// The tree with each variable replaced by `values[index]`.
     pub fn substitute(&self, values: &[Expr]) -> Expr {
         let replace = |child: &Expr| child.substitute(values);
@@ -111,6 +146,13 @@ impl Expr {
             constant => constant.clone(),
         }
     }
+}
+
+fn check_size(size: usize) -> Result<(), String> {
+    if size > MAX_SIZE {
+        return Err(format!("with its derivatives written out, an expression may have at most {MAX_SIZE} terms"));
+    }
+    Ok(())
 }
 
 /// Fully bracketed text that tells different trees apart.

@@ -1,0 +1,43 @@
+//! One attempt at the value of an expression.
+
+use super::real::{Bound, Effort, Real};
+use super::{Expr, Operator};
+
+/// Encloses the value of `expression` at `args`.
+pub fn enclose(expression: &Expr, args: &[Bound], effort: Effort) -> Real {
+    let value = |operand: &Expr| enclose(operand, args, effort);
+    match expression {
+        Expr::Variable(index) => Real::exact(args[*index].clone(), effort),
+        Expr::Number(number) => Real::rational(number, effort),
+        Expr::Pi => Real::pi(effort),
+        Expr::Infinity => Real::exact(f64::INFINITY, effort),
+        Expr::Negate(operand) => -value(operand),
+        Expr::Binary(operator, left, right) => combine(*operator, &value(left), &value(right), left == right),
+        Expr::Call(function, operands) => match &operands[..] {
+            [x] => function.evaluate(&[value(x)]),
+            [x, y] => function.evaluate(&[value(x), value(y)]),
+            _ => function.evaluate(&operands.iter().map(value).collect::<Vec<_>>()),
+        },
+        Expr::Where(comparison, operands) => {
+            let [left, right, then, otherwise] = &**operands;
+            let (a, b) = (value(left), value(right));
+            let order = match a.compare(&b) {
+                None if a.is_nan() || b.is_nan() => None,
+                None if left == right && !a.is_unknown() => Some(std::cmp::Ordering::Equal),
+                None => return Real::unknown(effort),
+                order => order,
+            };
+            value(if comparison.holds(order) { then } else { otherwise })
+        }
+    }
+}
+
+/// `same` tells that both operands are the same number, which their enclosures cannot show.
+fn combine(operator: Operator, a: &Real, b: &Real, same: bool) -> Real {
+    match operator {
+        Operator::Add => a + b,
+        Operator::Subtract if same && !a.is_exact() && !a.is_unknown() => a.like(0.0).either_zero(),
+        Operator::Subtract => a - b,
+        Operator::Multiply => a * b,
+    }
+}
