@@ -20,9 +20,10 @@ fn slope(expression: &Expr, variable: usize) -> Result<Option<Expr>, String> {
         Expr::Negate(operand) => inner(operand)?.map(negated),
         Expr::Binary(Operator::Add, a, b) => plus(inner(a)?, inner(b)?),
         Expr::Binary(Operator::Subtract, a, b) => plus(inner(a)?, inner(b)?.map(negated)),
-        Expr::Binary(Operator::Multiply, a, b) => {
-            plus(inner(a)?.map(|slope| times(*b.clone(), slope)), inner(b)?.map(|slope| times(*a.clone(), slope)))
-        }
+        Expr::Binary(Operator::Multiply, a, b) => plus(
+            inner(a)?.map(|slope| times(*b.clone(), slope)),
+            inner(b)?.map(|slope| times(*a.clone(), slope)),
+        ),
         Expr::Call(function, args) => {
             let mut sum = None;
             for (position, arg) in args.iter().enumerate() {
@@ -50,7 +51,10 @@ fn partial(function: &Function, position: usize) -> Result<Expr, String> {
         Derivative::Formulas(formulas) if formulas.get(position).is_some_and(|text| !text.is_empty()) => {
             parse::formula(formulas[position])
         }
-        _ => Err(format!("the derivative of `{}` in its argument {} is not known", function.name, VARIABLES[position])),
+        _ => Err(format!(
+            "the derivative of `{}` in its argument {} is not known",
+            function.name, VARIABLES[position]
+        )),
     }
 }
 

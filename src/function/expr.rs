@@ -150,7 +150,9 @@ impl Expr {
 
 fn check_size(size: usize) -> Result<(), String> {
     if size > MAX_SIZE {
-        return Err(format!("with its derivatives written out, an expression may have at most {MAX_SIZE} terms"));
+        return Err(format!(
+            "with its derivatives written out, an expression may have at most {MAX_SIZE} terms"
+        ));
     }
     Ok(())
 }

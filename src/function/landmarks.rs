@@ -13,7 +13,8 @@ pub fn of(expression: &Expr, variable: usize) -> Vec<f64> {
     let mut search = Search { variable, found: Vec::new(), budget: BUDGET };
     search.visit(expression);
     // Adding zero turns -0 into +0.
-    let mut marks: Vec<f64> = search.found.iter().filter(|mark| mark.is_finite()).map(|mark| mark + 0.0).collect();
+    let mut marks: Vec<f64> =
+        search.found.iter().filter(|mark| mark.is_finite()).map(|mark| mark + 0.0).collect();
     marks.sort_by(f64::total_cmp);
     marks.dedup();
     marks
@@ -60,14 +61,16 @@ impl Search {
         if targets.is_empty() || !expression.uses(self.variable) {
             return;
         }
-        let sizes = [-1000, -100, -30].into_iter().chain(-10..=10).chain([30, 100, 1000]).map(|e| 2f64.powi(e));
+        let sizes =
+            [-1000, -100, -30].into_iter().chain(-10..=10).chain([30, 100, 1000]).map(|e| 2f64.powi(e));
         let points: Vec<f64> = sizes.clone().rev().map(|size| -size).chain([0.0]).chain(sizes).collect();
         let grid: Vec<_> = points.iter().filter_map(|&x| Some((x, self.value(expression, x)?))).collect();
         for &target in targets {
             let crossings = grid.windows(2).filter(|pair| (pair[0].1 < target) != (pair[1].1 < target));
             // An oscillating function crosses anywhere, and a few crossings stand for the rest.
             for pair in crossings.take(4) {
-                let (below, above) = if pair[0].1 < target { (pair[0].0, pair[1].0) } else { (pair[1].0, pair[0].0) };
+                let (below, above) =
+                    if pair[0].1 < target { (pair[0].0, pair[1].0) } else { (pair[1].0, pair[0].0) };
                 let root = self.bisect(expression, target, below, above);
                 self.found.extend(root);
             }
@@ -88,7 +91,8 @@ impl Search {
     /// A rough value with the variable at `x` and the others at 1.
     fn value(&mut self, expression: &Expr, x: f64) -> Option<f64> {
         self.budget = self.budget.checked_sub(expression.size())?;
-        let args: [Bound; MAX_ARITY] = std::array::from_fn(|index| if index == self.variable { x } else { 1.0 }.into());
+        let args: [Bound; MAX_ARITY] =
+            std::array::from_fn(|index| if index == self.variable { x } else { 1.0 }.into());
         let value = enclose(expression, &args, Effort { precision: 64, careful: false });
         (!value.is_unknown() && !value.is_nan()).then(|| value.ends().0.view().to_f64())
     }

@@ -76,7 +76,12 @@ impl Reference {
     /// Refuses a wrong number of arguments, and a degree that is not an integer from 0 to [`MAX_DEGREE`].
     pub fn validate(&self, args: &[Value]) -> Result<()> {
         let plural = if self.arity == 1 { "" } else { "s" };
-        ensure!(args.len() == self.arity, "`{self}` takes {} argument{plural}, not {}", self.arity, args.len());
+        ensure!(
+            args.len() == self.arity,
+            "`{self}` takes {} argument{plural}, not {}",
+            self.arity,
+            args.len()
+        );
         for (arg, _) in args.iter().zip(self.arguments).filter(|(_, role)| *role == Argument::Degree) {
             let degree = arg.to_f64();
             ensure!(

@@ -91,7 +91,8 @@ impl<'a> Parser<'a> {
     }
 
     fn expected<T>(&mut self, what: &str) -> Result<T> {
-        let found = self.rest().chars().next().map_or("the end".into(), |c| format!("`{}`", c.escape_debug()));
+        let found =
+            self.rest().chars().next().map_or("the end".into(), |c| format!("`{}`", c.escape_debug()));
         self.here(Err(format!("expected {what}, found {found}")))
     }
 
@@ -108,7 +109,11 @@ impl<'a> Parser<'a> {
 
     fn whole(&mut self) -> Result<Expr> {
         let expression = self.sum()?;
-        if self.rest().is_empty() { self.here(expression.within_limits()) } else { self.expected("an operator") }
+        if self.rest().is_empty() {
+            self.here(expression.within_limits())
+        } else {
+            self.expected("an operator")
+        }
     }
 
     fn sum(&mut self) -> Result<Expr> {
@@ -208,7 +213,8 @@ impl<'a> Parser<'a> {
     fn conditional(&mut self) -> Result<Expr> {
         self.expect("(")?;
         let left = self.sum()?;
-        let Some((_, comparison)) = Comparison::SYMBOLS.into_iter().find(|(symbol, _)| self.take(symbol)) else {
+        let Some((_, comparison)) = Comparison::SYMBOLS.into_iter().find(|(symbol, _)| self.take(symbol))
+        else {
             return self.expected("a comparison such as `>`");
         };
         let mut operand = |end: &str| self.sum().and_then(|operand| self.expect(end).map(|()| operand));
@@ -242,7 +248,9 @@ fn check_arguments(function: &Function, args: &[Expr]) -> std::result::Result<()
         other => matches!(other, Expr::Variable(_)),
     };
     if args.iter().zip(function.arguments).any(|(arg, role)| *role == Argument::Degree && !is_degree(arg)) {
-        return Err(format!("the degree of `{name}` must be a variable or an integer from 0 to {MAX_DEGREE}"));
+        return Err(format!(
+            "the degree of `{name}` must be a variable or an integer from 0 to {MAX_DEGREE}"
+        ));
     }
     Ok(())
 }

@@ -86,7 +86,8 @@ fn decide(value: &Real, out: Format) -> Option<(Truth, bool)> {
     let (lo, hi) = (lo.nudged(true), hi.nudged(false));
     let (inner, outer) = if value.sign_bit()? { (hi, lo) } else { (lo, hi) };
     let want = out.round(&inner.view());
-    let [ulp, outer_ulp] = [&inner, &outer].map(|end| out.ulp_exponent((end.exponent() - 1).min(MAX_EXPONENT)));
+    let [ulp, outer_ulp] =
+        [&inner, &outer].map(|end| out.ulp_exponent((end.exponent() - 1).min(MAX_EXPONENT)));
     let narrow = inner.exponent() > MAX_EXPONENT || value.width_exponent() <= ulp - FRACTION_BITS;
     (narrow && out.round(&outer.view()) == want)
         .then(|| (describe(&inner, want), ulp == outer_ulp || !out.is_finite(want) && ulp > 1024))
@@ -97,7 +98,13 @@ fn describe(t: &Bound, want: u64) -> Truth {
         return Truth { want, hi: t.estimate(), lo: 0.0, exponent: 0, any_zero_sign: false };
     }
     let (hi, lo) = t.significand_parts();
-    Truth { want, hi, lo, exponent: (t.exponent() - 1).clamp(-MAX_EXPONENT, MAX_EXPONENT), any_zero_sign: false }
+    Truth {
+        want,
+        hi,
+        lo,
+        exponent: (t.exponent() - 1).clamp(-MAX_EXPONENT, MAX_EXPONENT),
+        any_zero_sign: false,
+    }
 }
 
 pub fn approximate(expression: &Expr, args: &[Bound], precision: u32) -> Result<Float, Undecided> {
@@ -114,7 +121,9 @@ pub fn approximate(expression: &Expr, args: &[Bound], precision: u32) -> Result<
             _ if value.is_exact() => Some(Float::with_val(bits, &*lo.view())),
             _ if value.exponent() < -FAR => Some(Float::with_val(bits, sign * 0.0)),
             least if least > FAR => Some(Float::with_val(bits, sign * f64::INFINITY)),
-            least => (value.width_exponent() < least - bits as i32).then(|| Float::with_val(bits, &*lo.view())),
+            least => {
+                (value.width_exponent() < least - bits as i32).then(|| Float::with_val(bits, &*lo.view()))
+            }
         }
     };
     efforts(expression, bits + SPARE_BITS).find_map(attempt).ok_or(Undecided)

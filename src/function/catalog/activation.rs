@@ -11,7 +11,8 @@ use crate::function::real::{Constant, PI, Real};
 const WITH_ALPHA: &[Argument] = &[Argument::Real, Argument::Parameter];
 
 /// Where implementations switch to an asymptote, and where e^x overflows in f16, f32 and f64.
-const LOGISTIC: &[f64] = &[0.0, 1.0, 11.090_355, 15.0, 17.0, 20.0, 37.0, 44.361_42, 88.722_84, 709.782_712_893_384];
+const LOGISTIC: &[f64] =
+    &[0.0, 1.0, 11.090_355, 15.0, 17.0, 20.0, 37.0, 44.361_42, 88.722_84, 709.782_712_893_384];
 
 pub const FUNCTIONS: &[Function] = &[
     Function::binary("elu", "x if x > 0, else y (e^x - 1)", elu)
@@ -26,9 +27,13 @@ pub const FUNCTIONS: &[Function] = &[
         .y_marks(&[1.0])
         .seeing_nan()
         .slopes(&["where(x > 0, 1, exp(x / y))", "where(x > 0, 0, expm1(x / y) - x / y * exp(x / y))"]),
-    Function::unary("selu", "1.0507009873554804934193349852946 elu(x, 1.6732632423543772848170429916717)", selu)
-        .marks(&[-1.0, 0.0])
-        .slopes(&["1.0507009873554804934193349852946 * elu'(x, 1.6732632423543772848170429916717)"]),
+    Function::unary(
+        "selu",
+        "1.0507009873554804934193349852946 elu(x, 1.6732632423543772848170429916717)",
+        selu,
+    )
+    .marks(&[-1.0, 0.0])
+    .slopes(&["1.0507009873554804934193349852946 * elu'(x, 1.6732632423543772848170429916717)"]),
     Function::unary("gelu", "x ndtr(x)", |x| gated(x, ndtr))
         .mirrored_marks(&[0.0, 0.751_791_524_693_564_5, 1.0, std::f64::consts::SQRT_2, 5.5, 8.3])
         .slopes(&["where(abs(x) == inf, ndtr(x), ndtr(x) + x * ndtr'(x))"]),
@@ -46,22 +51,45 @@ pub const FUNCTIONS: &[Function] = &[
         .mirrored_marks(LOGISTIC)
         .slopes(&["0.25 / cosh(x / 2)^2"]),
     Function::unary("silu", "x sigmoid(x)", |x| gated(x, sigmoid))
-        .mirrored_marks(&[0.0, 1.278_464_542_761_073_7, 11.090_355, 17.0, 20.0, 37.0, 88.722_84, 709.782_712_893_384])
+        .mirrored_marks(&[
+            0.0,
+            1.278_464_542_761_073_7,
+            11.090_355,
+            17.0,
+            20.0,
+            37.0,
+            88.722_84,
+            709.782_712_893_384,
+        ])
         .slopes(&["where(abs(x) == inf, sigmoid(x), sigmoid(x) * (1 + x * sigmoid(-x)))"]),
     Function::unary("logsigmoid", "ln sigmoid(x)", |x| -softplus(&-x))
         .mirrored_marks(LOGISTIC)
         .slopes(&["sigmoid(-x)"]),
     Function::unary("softplus", "ln(1 + e^x)", softplus).mirrored_marks(LOGISTIC).slopes(&["sigmoid(x)"]),
     Function::unary("mish", "x tanh(softplus(x))", |x| gated(x, mish_gate))
-        .mirrored_marks(&[0.0, 0.6, 1.192_431_214_515_495_2, 9.0, 20.0, 44.361_42, 88.722_84, 354.891_356, 709.782_712_893_384])
-        .slopes(&["where(abs(x) == inf, sigmoid(x), tanh(softplus(x)) + x * sigmoid(x) * tanh'(softplus(x)))"]),
+        .mirrored_marks(&[
+            0.0,
+            0.6,
+            1.192_431_214_515_495_2,
+            9.0,
+            20.0,
+            44.361_42,
+            88.722_84,
+            354.891_356,
+            709.782_712_893_384,
+        ])
+        .slopes(&[
+            "where(abs(x) == inf, sigmoid(x), tanh(softplus(x)) + x * sigmoid(x) * tanh'(softplus(x)))",
+        ]),
     Function::unary("softsign", "x / (1 + |x|)", softsign)
         .mirrored_marks(&[0.0, 1.0])
         .slopes(&["1 / (1 + abs(x))^2"]),
 ];
 
-static SELU_SCALE: Constant = Constant::new(|one| decimal(one, 10_507_009_873_554_804_934_193_349_852_946, 31));
-static SELU_ALPHA: Constant = Constant::new(|one| decimal(one, 16_732_632_423_543_772_848_170_429_916_717, 31));
+static SELU_SCALE: Constant =
+    Constant::new(|one| decimal(one, 10_507_009_873_554_804_934_193_349_852_946, 31));
+static SELU_ALPHA: Constant =
+    Constant::new(|one| decimal(one, 16_732_632_423_543_772_848_170_429_916_717, 31));
 static GELU_CUBIC: Constant = Constant::new(|one| decimal(one, 44_715, 6));
 static GELU_SCALE: Constant = Constant::new(|one| (8.0 / PI.like(one)).sqrt());
 

@@ -6,12 +6,28 @@ use super::Function;
 use super::hankel::{self, Thirds};
 use crate::function::real::{Constant, PI, Real, series};
 
-pub const FUNCTIONS: &[Function] = &[Function::unary("airy_ai", "Airy function Ai. 0 at both infinities", |x| airy(x, false))
-    .marks(&[-2.09, 0.0, 2.09, 8.320_335_3, 25.77, 103.892, -2.338107410459767, -4.08794944413097, -5.520559828095551, -6.786708090071759, -7.944133587120853, -12.828776752865757, -60.4555572741167])
-    .slope_function(&Function::unary("airy_ai'", "", |x| airy(x, true)).slopes(&["x * airy_ai(x)"]))];
+pub const FUNCTIONS: &[Function] =
+    &[Function::unary("airy_ai", "Airy function Ai. 0 at both infinities", |x| airy(x, false))
+        .marks(&[
+            -2.09,
+            0.0,
+            2.09,
+            8.320_335_3,
+            25.77,
+            103.892,
+            -2.338107410459767,
+            -4.08794944413097,
+            -5.520559828095551,
+            -6.786708090071759,
+            -7.944133587120853,
+            -12.828776752865757,
+            -60.4555572741167,
+        ])
+        .slope_function(&Function::unary("airy_ai'", "", |x| airy(x, true)).slopes(&["x * airy_ai(x)"]))];
 
 static AT_ZERO: Constant = Constant::new(Real::airy_at_zero);
-static SLOPE_AT_ZERO: Constant = Constant::new(|one| -0.5 / (one.like(3.0).sqrt() * PI.like(one) * AT_ZERO.like(one)));
+static SLOPE_AT_ZERO: Constant =
+    Constant::new(|one| -0.5 / (one.like(3.0).sqrt() * PI.like(one) * AT_ZERO.like(one)));
 
 /// Ai, or with `slope` its derivative.
 fn airy(x: &Real, slope: bool) -> Real {

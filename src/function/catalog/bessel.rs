@@ -26,12 +26,16 @@ pub const FUNCTIONS: &[Function] = &[
     Function::unary("i1e", "e^-|x| i1(x)", |x| modified_i(1, x, true))
         .mirrored_marks(GROWING)
         .slopes(&["where(x == 0, 0.5, i0e(x) - i1e(x) * (sign(x) + 1 / x))"]),
-    Function::unary("modified_bessel_k0", "Modified Bessel function K of order 0", |x| modified_k(0, x, false))
-        .marks(DECAYING)
-        .slopes(&["-modified_bessel_k1(x)"]),
-    Function::unary("modified_bessel_k1", "Modified Bessel function K of order 1", |x| modified_k(1, x, false))
-        .marks(DECAYING)
-        .slopes(&["-modified_bessel_k0(x) - modified_bessel_k1(x) / abs(x)"]),
+    Function::unary("modified_bessel_k0", "Modified Bessel function K of order 0", |x| {
+        modified_k(0, x, false)
+    })
+    .marks(DECAYING)
+    .slopes(&["-modified_bessel_k1(x)"]),
+    Function::unary("modified_bessel_k1", "Modified Bessel function K of order 1", |x| {
+        modified_k(1, x, false)
+    })
+    .marks(DECAYING)
+    .slopes(&["-modified_bessel_k0(x) - modified_bessel_k1(x) / abs(x)"]),
     Function::unary("scaled_modified_bessel_k0", "e^x modified_bessel_k0(x)", |x| modified_k(0, x, true))
         .marks(DECAYING)
         .slopes(&["where(x == 0, -inf, scaled_modified_bessel_k0(x) - scaled_modified_bessel_k1(x))"]),
@@ -39,19 +43,64 @@ pub const FUNCTIONS: &[Function] = &[
         .marks(DECAYING)
         .slopes(&["scaled_modified_bessel_k1(x) * (1 - 1 / abs(x)) - scaled_modified_bessel_k0(x)"]),
     Function::unary("bessel_j0", "Bessel function J of order 0", |x| first_kind(0, x))
-        .mirrored_marks(&[0.0, 1e-5, 5.0, 8.0, 2.404825557695773, 5.520078110286311, 8.653727912911013, 11.791534439014281, 30.634606468431976])
+        .mirrored_marks(&[
+            0.0,
+            1e-5,
+            5.0,
+            8.0,
+            2.404825557695773,
+            5.520078110286311,
+            8.653727912911013,
+            11.791534439014281,
+            30.634606468431976,
+        ])
         .slopes(&["-bessel_j1(x)"]),
     Function::unary("bessel_j1", "Bessel function J of order 1", |x| first_kind(1, x))
-        .mirrored_marks(&[0.0, 5.0, 8.0, 3.8317059702075125, 7.015586669815619, 10.173468135062722, 13.323691936314223, 32.189679910974405])
+        .mirrored_marks(&[
+            0.0,
+            5.0,
+            8.0,
+            3.8317059702075125,
+            7.015586669815619,
+            10.173468135062722,
+            13.323691936314223,
+            32.189679910974405,
+        ])
         .slopes(&["where(x == 0, 0.5, bessel_j0(x) - bessel_j1(x) / x)"]),
     Function::unary("bessel_y0", "Bessel function Y of order 0", |x| second_kind(0, x))
-        .marks(&[0.0, 5.0, 8.0, 0.8935769662791675, 3.957678419314858, 7.086051060301773, 10.222345043496418, 29.064030252728397])
+        .marks(&[
+            0.0,
+            5.0,
+            8.0,
+            0.8935769662791675,
+            3.957678419314858,
+            7.086051060301773,
+            10.222345043496418,
+            29.064030252728397,
+        ])
         .slopes(&["-bessel_y1(x)"]),
     Function::unary("bessel_y1", "Bessel function Y of order 1", |x| second_kind(1, x))
-        .marks(&[0.0, 5.0, 8.0, 2.197141326031017, 5.429681040794135, 8.596005868331169, 11.749154830839881, 30.618286491641115])
+        .marks(&[
+            0.0,
+            5.0,
+            8.0,
+            2.197141326031017,
+            5.429681040794135,
+            8.596005868331169,
+            11.749154830839881,
+            30.618286491641115,
+        ])
         .slopes(&["where(x == 0, inf, bessel_y0(x) - bessel_y1(x) / x)"]),
     Function::unary("spherical_bessel_j0", "sin(x) / x. 1 at 0", spherical_j0)
-        .mirrored_marks(&[0.0, 0.5, HALF_TURN, 2.0 * HALF_TURN, 3.0 * HALF_TURN, 10.0 * HALF_TURN, 100.0 * HALF_TURN])
+        .mirrored_marks(&[
+            0.0,
+            0.5,
+            HALF_TURN,
+            2.0 * HALF_TURN,
+            3.0 * HALF_TURN,
+            10.0 * HALF_TURN,
+            100.0 * HALF_TURN,
+        ])
         .slope_function(&Function::unary("spherical_bessel_j0'", "", spherical_j0_slope)),
 ];
 

@@ -6,8 +6,18 @@ use super::Function;
 use crate::function::real::Real;
 
 /// Zeros and poles, and where CUDA's library changes its argument reduction in f32 and in f64.
-const ANGLES: &[f64] =
-    &[0.0, FRAC_PI_4, FRAC_PI_2, 3.0 * FRAC_PI_4, PI, 3.0 * FRAC_PI_2, TAU, 100.0 * PI, 105_615.0, 2_147_483_648.0];
+const ANGLES: &[f64] = &[
+    0.0,
+    FRAC_PI_4,
+    FRAC_PI_2,
+    3.0 * FRAC_PI_4,
+    PI,
+    3.0 * FRAC_PI_2,
+    TAU,
+    100.0 * PI,
+    105_615.0,
+    2_147_483_648.0,
+];
 
 const LOGARITHM: &[f64] = &[0.0, 0.5, 2.0 / 3.0, FRAC_1_SQRT_2, 1.0, 4.0 / 3.0, SQRT_2, 2.0, E, 10.0];
 
@@ -48,8 +58,12 @@ pub const FUNCTIONS: &[Function] = &[
         .mirrored_marks(&[0.0, 1.0, 8.0])
         .slopes(&["1 / (3 * cbrt(x)^2)"]),
     Function::unary("cos", "Cosine", Real::cos).mirrored_marks(ANGLES).slopes(&["-sin(x)"]),
-    Function::unary("cosh", "Hyperbolic cosine", Real::cosh).mirrored_marks(EXP_OVERFLOWS).slopes(&["sinh(x)"]),
-    Function::unary("exp", "e^x", Real::exp).mirrored_marks(&[0.0, LN_2 / 2.0, LN_2, 1.0]).slopes(&["exp(x)"]),
+    Function::unary("cosh", "Hyperbolic cosine", Real::cosh)
+        .mirrored_marks(EXP_OVERFLOWS)
+        .slopes(&["sinh(x)"]),
+    Function::unary("exp", "e^x", Real::exp)
+        .mirrored_marks(&[0.0, LN_2 / 2.0, LN_2, 1.0])
+        .slopes(&["exp(x)"]),
     Function::unary("exp2", "2^x", |x| x.like(2.0).pow(x))
         .mirrored_marks(&[0.0, 0.5, 1.0])
         .slopes(&["log(2) * exp2(x)"]),

@@ -7,11 +7,50 @@ use crate::function::real::{Constant, PI, Real, Table};
 
 pub const FUNCTIONS: &[Function] = &[
     Function::unary("lgamma", "ln |gamma(x)|", lgamma)
-        .marks(&[-34.0, -4.0, -3.0, -2.0, -1.0, 0.0, 0.7, 1.0, 1.5, 2.0, 3.0, 7.8, 8.0, 13.0, -2.4570247382208006, -2.7476826467274127, -3.14358088834998, -3.955294284858598])
+        .marks(&[
+            -34.0,
+            -4.0,
+            -3.0,
+            -2.0,
+            -1.0,
+            0.0,
+            0.7,
+            1.0,
+            1.5,
+            2.0,
+            3.0,
+            7.8,
+            8.0,
+            13.0,
+            -2.4570247382208006,
+            -2.7476826467274127,
+            -3.14358088834998,
+            -3.955294284858598,
+        ])
         .slopes(&["digamma(x)"]),
-    Function::unary("digamma", "The derivative of lgamma. -inf at +0, inf at -0, NaN at negative integers", digamma)
-        .marks(&[-10.0, -3.0, -2.0, -1.0, -0.5, 0.0, 1.0, 2.0, 10.0, 1e17, 1.4616321449683622, -0.5040830082644554, -1.5734984731623904, -2.6107208684441447, -3.635293366436901])
-        .slopes(&["zeta(2, x)"]),
+    Function::unary(
+        "digamma",
+        "The derivative of lgamma. -inf at +0, inf at -0, NaN at negative integers",
+        digamma,
+    )
+    .marks(&[
+        -10.0,
+        -3.0,
+        -2.0,
+        -1.0,
+        -0.5,
+        0.0,
+        1.0,
+        2.0,
+        10.0,
+        1e17,
+        1.4616321449683622,
+        -0.5040830082644554,
+        -1.5734984731623904,
+        -2.6107208684441447,
+        -3.635293366436901,
+    ])
+    .slopes(&["zeta(2, x)"]),
     Function::binary("zeta", "Hurwitz zeta: the sum of (y + k)^-x over k >= 0", zeta)
         .marks(&[1.0, 2.0, 3.0, 4.0])
         .y_marks(&[-2.0, -1.5, -1.0, -0.5, 0.0, 0.5, 1.0, 2.0, 9.0, 1e8])
@@ -93,7 +132,9 @@ fn lgamma(x: &Real) -> Real {
     } else if *x > 0.0 {
         let (below, a) = climb(x);
         let stirling = (&a - 0.5) * a.ln() - &a + HALF_LN_TAU.like(x) + corrections(&x.like(0.0), &a);
-        below.reduce(|product, factor| product * factor).map_or(stirling.clone(), |product| stirling - product.ln())
+        below
+            .reduce(|product, factor| product * factor)
+            .map_or(stirling.clone(), |product| stirling - product.ln())
     } else if *x < 0.0 && x.is_integer() == Some(true) {
         x.like(f64::INFINITY)
     } else if *x < 0.0 {
@@ -170,7 +211,9 @@ fn positive_zeta(s: &Real, q: &Real) -> Real {
         let integral = &a / (s - 1.0);
         let negligible = |first: &Real| {
             let bound = term.exponent().saturating_add(integral.exponent().max(0));
-            bound < first.exponent().saturating_sub(s.precision() as i32) || term.exponent() < -(1 << 28) || first.exponent() > 1 << 28
+            bound < first.exponent().saturating_sub(s.precision() as i32)
+                || term.exponent() < -(1 << 28)
+                || first.exponent() > 1 << 28
         };
         let rest = if a.estimate() >= start {
             term * (integral + (s * corrections(s, &a) + 0.5))

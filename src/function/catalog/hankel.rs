@@ -42,7 +42,8 @@ impl Thirds {
     pub fn oscillating(self, x: &Real, (sine, cosine): (Real, Real)) -> (Real, Real) {
         let (z, (above, below)) = (1.0 / x.square(), self.ratio(1));
         let p = series::asymptotic(&z, 0, |k| self.double_ratio(2 * k));
-        let q = series::asymptotic(&z, 0, |k| self.double_ratio(2 * k + 1)) * above as f64 / (x * below as f64);
+        let q =
+            series::asymptotic(&z, 0, |k| self.double_ratio(2 * k + 1)) * above as f64 / (x * below as f64);
         let (sum, difference) = (&p + &q, &p - &q);
         (&sum * &cosine + &difference * &sine, sum * sine - difference * cosine)
     }

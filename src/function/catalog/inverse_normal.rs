@@ -11,11 +11,23 @@ const EXP_MINUS_32: f64 = 1.266_416_554_909_417_6e-14;
 
 pub const FUNCTIONS: &[Function] = &[
     Function::unary("ndtri", "The inverse of ndtr. -inf at 0, inf at 1, NaN outside", ndtri)
-        .marks(&[0.0, EXP_MINUS_32, 0.075, EXP_MINUS_2, 0.5, 1.0 - EXP_MINUS_2, 0.925, 1.0 - EXP_MINUS_32, 1.0])
+        .marks(&[
+            0.0,
+            EXP_MINUS_32,
+            0.075,
+            EXP_MINUS_2,
+            0.5,
+            1.0 - EXP_MINUS_2,
+            0.925,
+            1.0 - EXP_MINUS_32,
+            1.0,
+        ])
         .slopes(&["sqrt(2 * pi) * exp(ndtri(x)^2 / 2)"]),
-    Function::unary("erfinv", "The inverse of erf", |x| inverse(&x.abs(), &(1.0 - x.abs())).negated_if(x.sign_bit() == Some(true)))
-        .mirrored_marks(&[0.0, 0.5, 0.7, 0.85, 0.996_625_3, 1.0])
-        .slopes(&["sqrt(pi) / 2 * exp(erfinv(x)^2)"]),
+    Function::unary("erfinv", "The inverse of erf", |x| {
+        inverse(&x.abs(), &(1.0 - x.abs())).negated_if(x.sign_bit() == Some(true))
+    })
+    .mirrored_marks(&[0.0, 0.5, 0.7, 0.85, 0.996_625_3, 1.0])
+    .slopes(&["sqrt(pi) / 2 * exp(erfinv(x)^2)"]),
 ];
 
 fn ndtri(p: &Real) -> Real {
@@ -75,7 +87,11 @@ fn first_guess(value: &Real, complement: &Real) -> Real {
     // Winitzki's approximation, good to three digits.
     let (log, shape) = (log_tail + wanted.ln_1p(), 0.147);
     let middle = 2.0 / (PI * shape) + log / 2.0;
-    let mut y = if wanted < 0.01 { wanted / FRAC_2_SQRT_PI } else { ((middle * middle - log / shape).sqrt() - middle).sqrt() };
+    let mut y = if wanted < 0.01 {
+        wanted / FRAC_2_SQRT_PI
+    } else {
+        ((middle * middle - log / shape).sqrt() - middle).sqrt()
+    };
     for _ in 0..3 {
         y += if wanted < 0.5 {
             (wanted - libm::erf(y)) * (y * y).exp() / FRAC_2_SQRT_PI

@@ -105,7 +105,11 @@ impl Function {
         Function::new(name, definition, Evaluation::Unary(evaluate))
     }
 
-    const fn binary(name: &'static str, definition: &'static str, evaluate: fn(&Real, &Real) -> Real) -> Function {
+    const fn binary(
+        name: &'static str,
+        definition: &'static str,
+        evaluate: fn(&Real, &Real) -> Real,
+    ) -> Function {
         Function::new(name, definition, Evaluation::Binary(evaluate))
     }
 

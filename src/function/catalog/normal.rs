@@ -18,7 +18,9 @@ pub const FUNCTIONS: &[Function] = &[
     Function::unary("log_ndtr", "ln ndtr(x)", log_ndtr)
         .mirrored_marks(NDTR)
         .slopes(&["where(x < 0, sqrt(2 / pi) / erfcx(-x / sqrt(2)), ndtr'(x) / ndtr(x))"]),
-    Function::unary("erf", "The error function", erf).mirrored_marks(ERF).slopes(&["2 / sqrt(pi) * exp(-x^2)"]),
+    Function::unary("erf", "The error function", erf)
+        .mirrored_marks(ERF)
+        .slopes(&["2 / sqrt(pi) * exp(-x^2)"]),
     Function::unary("erfc", "1 - erf(x)", |x| erfc(x, &x.square())).mirrored_marks(ERF).slopes(&["-erf'(x)"]),
     Function::unary("erfcx", "e^(x^2) erfc(x)", erfcx)
         .mirrored_marks(&[0.0, 0.5, 1.0, 4.0, 6.1, 10.0, 26.7, 50.0, 5e7])

@@ -13,14 +13,10 @@ pub const FUNCTIONS: &[Function] = &[
     Function::unary("relu", "max(x, 0)", |x| max(x, &x.like(0.0).either_zero()))
         .marks(&[0.0])
         .slopes(&["relu(sign(x))"]),
-    Function::binary("min", "The lesser of x and y", min).slopes(&[
-        "where(x == y, 0.5, relu(sign(y - x)))",
-        "where(x == y, 0.5, relu(sign(x - y)))",
-    ]),
-    Function::binary("max", "The greater of x and y", max).slopes(&[
-        "where(x == y, 0.5, relu(sign(x - y)))",
-        "where(x == y, 0.5, relu(sign(y - x)))",
-    ]),
+    Function::binary("min", "The lesser of x and y", min)
+        .slopes(&["where(x == y, 0.5, relu(sign(y - x)))", "where(x == y, 0.5, relu(sign(x - y)))"]),
+    Function::binary("max", "The greater of x and y", max)
+        .slopes(&["where(x == y, 0.5, relu(sign(x - y)))", "where(x == y, 0.5, relu(sign(y - x)))"]),
     Function::new("clamp", "min(max(x, y), z)", Evaluation::Ternary(|x, y, z| min(&max(x, y), z))).slopes(&[
         "where(x >= y, where(x <= z, 1, 0), where(x == x, 0, x))",
         "where(x < y, where(y < z, 1, 0), where(x == x, 0, x))",

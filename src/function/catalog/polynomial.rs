@@ -28,11 +28,47 @@ const SIN_60: f64 = 0.8660254037844386;
 const COS_36: f64 = 0.8090169943749475;
 
 /// The ends of the interval, and the zeros of low degrees.
-const CHEBYSHEV: &[f64] = &[-1.0, -SIN_60, -COS_36, -FRAC_1_SQRT_2, -0.5, 0.5 - COS_36, 0.0, COS_36 - 0.5, 0.5, FRAC_1_SQRT_2, COS_36, SIN_60, 1.0];
-const SHIFTED: &[f64] = &[0.0, 0.5 - SIN_60 / 2.0, 0.5 - FRAC_1_SQRT_2 / 2.0, 0.25, 0.5, 0.75, 0.5 + FRAC_1_SQRT_2 / 2.0, 0.5 + SIN_60 / 2.0, 1.0];
-const HERMITE: &[f64] = &[-2.0 * SIN_60, -SQRT_2 * SIN_60, -1.0, -FRAC_1_SQRT_2, 0.0, FRAC_1_SQRT_2, 1.0, SQRT_2 * SIN_60, 2.0 * SIN_60];
-const LAGUERRE: &[f64] = &[0.0, 2.0 - SQRT_2, 1.0, 2.0 + SQRT_2, 0.4157745567834791, 2.294280360279042, 6.2899450829374794];
-const LEGENDRE: &[f64] = &[-1.0, -0.7745966692414834, -0.5 / SIN_60, 0.0, 0.5 / SIN_60, 0.7745966692414834, 1.0];
+const CHEBYSHEV: &[f64] = &[
+    -1.0,
+    -SIN_60,
+    -COS_36,
+    -FRAC_1_SQRT_2,
+    -0.5,
+    0.5 - COS_36,
+    0.0,
+    COS_36 - 0.5,
+    0.5,
+    FRAC_1_SQRT_2,
+    COS_36,
+    SIN_60,
+    1.0,
+];
+const SHIFTED: &[f64] = &[
+    0.0,
+    0.5 - SIN_60 / 2.0,
+    0.5 - FRAC_1_SQRT_2 / 2.0,
+    0.25,
+    0.5,
+    0.75,
+    0.5 + FRAC_1_SQRT_2 / 2.0,
+    0.5 + SIN_60 / 2.0,
+    1.0,
+];
+const HERMITE: &[f64] = &[
+    -2.0 * SIN_60,
+    -SQRT_2 * SIN_60,
+    -1.0,
+    -FRAC_1_SQRT_2,
+    0.0,
+    FRAC_1_SQRT_2,
+    1.0,
+    SQRT_2 * SIN_60,
+    2.0 * SIN_60,
+];
+const LAGUERRE: &[f64] =
+    &[0.0, 2.0 - SQRT_2, 1.0, 2.0 + SQRT_2, 0.4157745567834791, 2.294280360279042, 6.2899450829374794];
+const LEGENDRE: &[f64] =
+    &[-1.0, -0.7745966692414834, -0.5 / SIN_60, 0.0, 0.5 / SIN_60, 0.7745966692414834, 1.0];
 
 pub const FUNCTIONS: &[Function] = &[
     entry!("chebyshev_polynomial_t", "Chebyshev T of degree y: 1, x, ...", CHEBYSHEV, T),
@@ -98,7 +134,8 @@ const SHIFTED_U: Family = Family {
 };
 const SHIFTED_V: Family =
     Family { lowest: |n| alternating(n, 2 * n + 1), ratio: |n, j| jacobi(n, j, 1, 3), ..SHIFTED_U };
-const SHIFTED_W: Family = Family { lowest: |n| alternating(n, 1), ratio: |n, j| jacobi(n, j, 1, 1), ..SHIFTED_U };
+const SHIFTED_W: Family =
+    Family { lowest: |n| alternating(n, 1), ratio: |n, j| jacobi(n, j, 1, 1), ..SHIFTED_U };
 const HE: Family = Family {
     stride: 2,
     lowest: |n| alternating(n / 2, Integer::from(Integer::factorial_2((n.max(1) - 1) | 1))),
@@ -229,7 +266,8 @@ impl<'a> Terms<'a> {
 
     /// About how far the terms rise above the first. No family loses more than 2.6 bits a term.
     fn cancelling_bits(&self, z: f64) -> f64 {
-        let rising = (1..=self.count).step_by(2).map(|k| self.growth(k, z) * self.growth((k + 1).min(self.count), z));
+        let rising =
+            (1..=self.count).step_by(2).map(|k| self.growth(k, z) * self.growth((k + 1).min(self.count), z));
         let bits: f64 = rising.take_while(|&growth| growth > 1.0).map(f64::log2).sum();
         bits.min(2.6 * self.count as f64)
     }

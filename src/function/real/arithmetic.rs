@@ -74,10 +74,16 @@ impl Real {
         let effort = self.effort.max(other.effort);
         let (bits, a, b) = (effort.bits(), self, other);
         let between = |least: [&Bound; 2], most: [&Bound; 2]| {
-            Real::open(least[0].multiply(least[1], bits, Down).0, most[0].multiply(most[1], bits, Up).0, effort)
+            Real::open(
+                least[0].multiply(least[1], bits, Down).0,
+                most[0].multiply(most[1], bits, Up).0,
+                effort,
+            )
         };
         let product = match (a.sign_bit(), b.sign_bit()) {
-            _ if a.is_exact() && b.is_exact() => Real::rounded(effort, |round| a.lo.multiply(&b.lo, bits, round)),
+            _ if a.is_exact() && b.is_exact() => {
+                Real::rounded(effort, |round| a.lo.multiply(&b.lo, bits, round))
+            }
             (Some(a_negative), Some(b_negative)) => {
                 let ((a_least, a_most), (b_least, b_most)) = (a.ends_for(b_negative), b.ends_for(a_negative));
                 between([a_least, b_least], [a_most, b_most])
@@ -109,8 +115,13 @@ impl Real {
             Real::rounded(effort, |round| self.lo.divide(&other.lo, bits, round))
         } else {
             let (least, most) = self.ends_for(negative);
-            let (least_divisor, most_divisor) = (other.ends_for(least.is_negative()).1, other.ends_for(most.is_negative()).0);
-            Real::open(least.divide(least_divisor, bits, Down).0, most.divide(most_divisor, bits, Up).0, effort)
+            let (least_divisor, most_divisor) =
+                (other.ends_for(least.is_negative()).1, other.ends_for(most.is_negative()).0);
+            Real::open(
+                least.divide(least_divisor, bits, Down).0,
+                most.divide(most_divisor, bits, Up).0,
+                effort,
+            )
         };
         if effort.careful { quotient.refine_quotient(self, other) } else { quotient }
     }

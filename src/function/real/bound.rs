@@ -142,8 +142,12 @@ impl Bound {
         {
             return Bound::Short(next);
         }
-        let mut next = self.view().clone();
-        if up { next.next_up() } else { next.next_down() }
+        let mut next = Float::clone(&self.view());
+        if up {
+            next.next_up()
+        } else {
+            next.next_down()
+        }
         next.into()
     }
 

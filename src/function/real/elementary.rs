@@ -41,7 +41,8 @@ impl Real {
             return Real::above(function(&self.lo.view(), bits, Round::Down), self.effort);
         }
         let (least, most) = if falling { (&self.hi, &self.lo) } else { (&self.lo, &self.hi) };
-        let (lo, hi) = (function(&least.view(), bits, Round::Down).0, function(&most.view(), bits, Round::Up).0);
+        let (lo, hi) =
+            (function(&least.view(), bits, Round::Down).0, function(&most.view(), bits, Round::Up).0);
         Real::open(lo.into(), hi.into(), self.effort)
     }
 
@@ -143,7 +144,8 @@ impl Real {
         let exactly = self.effort.careful && self.is_exact() && y.is_exact() && y.is_ordinary();
         if exactly && scale < 1e7 && y.exponent() > -64 {
             let (base, power) = (self.lo.view(), y.lo.view());
-            let result = Float::with_val_round(self.precision(), rug::ops::Pow::pow(&*base, &*power), Round::Down);
+            let result =
+                Float::with_val_round(self.precision(), rug::ops::Pow::pow(&*base, &*power), Round::Down);
             return Real::above(result, self.effort);
         }
         let extra = scale.log2().clamp(0.0, if self.effort.careful { 1100.0 } else { 16.0 });

@@ -40,7 +40,10 @@ impl Real {
         near_zero(self).or_else(|| {
             let steps = (self.estimate() * std::f64::consts::LOG2_E * f64::from(STEPS)).round() as i32;
             let rest = near_zero(&(self - LN_2.like(self) * step(self, steps)))?;
-            Some((rest * &POWERS.like(self)[steps.rem_euclid(STEPS) as usize]).shifted(steps.div_euclid(STEPS)))
+            Some(
+                (rest * &POWERS.like(self)[steps.rem_euclid(STEPS) as usize])
+                    .shifted(steps.div_euclid(STEPS)),
+            )
         })
     }
 
@@ -79,7 +82,11 @@ impl Real {
     }
 
     pub fn ln_1p(&self) -> Real {
-        if self.exponent() <= SMALL { self * series::convergent(self, |k| (-k, k + 1)) } else { (self + 1.0).ln() }
+        if self.exponent() <= SMALL {
+            self * series::convergent(self, |k| (-k, k + 1))
+        } else {
+            (self + 1.0).ln()
+        }
     }
 
     pub fn log2(&self) -> Real {

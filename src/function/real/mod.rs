@@ -42,7 +42,11 @@ impl Effort {
     /// The bits that arithmetic keeps: more than the precision, so that its rounding errors hardly count.
     #[inline]
     fn bits(self) -> u32 {
-        if self.precision <= short::BITS - 16 { short::BITS } else { (self.precision + 32).next_multiple_of(64) }
+        if self.precision <= short::BITS - 16 {
+            short::BITS
+        } else {
+            (self.precision + 32).next_multiple_of(64)
+        }
     }
 
     #[inline]
@@ -277,7 +281,8 @@ impl Real {
     /// The end that is farther from zero.
     #[inline]
     fn outer_end(&self) -> &Bound {
-        let negative = self.sign_bit().unwrap_or_else(|| self.lo.negated().compare(&self.hi) == Some(Ordering::Greater));
+        let negative =
+            self.sign_bit().unwrap_or_else(|| self.lo.negated().compare(&self.hi) == Some(Ordering::Greater));
         if negative { &self.lo } else { &self.hi }
     }
 

@@ -43,7 +43,9 @@ impl Refinement {
     pub fn negated(&self) -> Refinement {
         match self.clone() {
             Refinement::Form(form) => Refinement::Form(Form { ratio: -form.ratio, ..form }),
-            Refinement::Scaled(scaled) => Refinement::Scaled(Scaled { significand: -scaled.significand, ..scaled }),
+            Refinement::Scaled(scaled) => {
+                Refinement::Scaled(Scaled { significand: -scaled.significand, ..scaled })
+            }
         }
     }
 }
@@ -68,7 +70,11 @@ impl Form {
     }
 
     fn reciprocal(self) -> Form {
-        Form { ratio: (self.ratio * &self.radicand).recip(), pi_power: -self.pi_power, radicand: self.radicand }
+        Form {
+            ratio: (self.ratio * &self.radicand).recip(),
+            pi_power: -self.pi_power,
+            radicand: self.radicand,
+        }
     }
 }
 
@@ -97,7 +103,8 @@ impl Scaled {
         if exponent.unsigned_abs().max(inner.unsigned_abs()) > MAX_PLAIN_EXPONENT {
             return self.significand.undecided();
         }
-        let scaled = Scaled { significand: self.significand.shifted(-exponent), shift: self.shift + exponent };
+        let scaled =
+            Scaled { significand: self.significand.shifted(-exponent), shift: self.shift + exponent };
         let mut real = scaled.flat();
         if *scaled.shift.as_abs() > MAX_PLAIN_EXPONENT / 2 {
             real.refinement = Some(Box::new(Refinement::Scaled(scaled)));
@@ -112,7 +119,8 @@ impl Scaled {
 
 impl Real {
     pub fn pi(effort: Effort) -> Real {
-        PI.like(&Real::exact(1.0, effort)).with_form(|| Some(Form { pi_power: 1, ..Form::rational(1.into()) }))
+        PI.like(&Real::exact(1.0, effort))
+            .with_form(|| Some(Form { pi_power: 1, ..Form::rational(1.into()) }))
     }
 
     pub(super) fn with_ratio(self, ratio: &Rational) -> Real {
@@ -177,7 +185,9 @@ impl Real {
         }
         let split = |x: &Real| {
             let exponent = x.exponent().clamp(-BEYOND / 2, BEYOND / 2);
-            x.scaled().cloned().unwrap_or_else(|| Scaled { significand: x.shifted(-exponent), shift: exponent.into() })
+            x.scaled()
+                .cloned()
+                .unwrap_or_else(|| Scaled { significand: x.shifted(-exponent), shift: exponent.into() })
         };
         let result = operation(split(a), split(b)).into_real();
         if result.is_unknown() { self } else { result }
@@ -198,14 +208,18 @@ impl Real {
 
     /// Improves `self`, the plain product of `a` and `b`.
     pub(super) fn refine_product(self, a: &Real, b: &Real) -> Real {
-        self.narrowed(|| a.forms(b).map(|(a, b)| a.times(b)))
-            .rescaled(a, b, |a, b| Scaled { significand: a.significand * b.significand, shift: a.shift + b.shift })
+        self.narrowed(|| a.forms(b).map(|(a, b)| a.times(b))).rescaled(a, b, |a, b| Scaled {
+            significand: a.significand * b.significand,
+            shift: a.shift + b.shift,
+        })
     }
 
     /// Improves `self`, the plain quotient of `a` and `b`.
     pub(super) fn refine_quotient(self, a: &Real, b: &Real) -> Real {
-        self.narrowed(|| a.forms(b).map(|(a, b)| a.times(b.reciprocal())))
-            .rescaled(a, b, |a, b| Scaled { significand: a.significand / b.significand, shift: a.shift - b.shift })
+        self.narrowed(|| a.forms(b).map(|(a, b)| a.times(b.reciprocal()))).rescaled(a, b, |a, b| Scaled {
+            significand: a.significand / b.significand,
+            shift: a.shift - b.shift,
+        })
     }
 
     /// Improves `self`, the plain square root of `x`.
