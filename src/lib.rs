@@ -2,6 +2,7 @@
 
 pub mod check;
 pub mod cli;
+pub mod compare;
 pub mod conclude;
 pub mod contract;
 pub mod device;

@@ -1,14 +1,20 @@
 //! What a run found, as data. It is the JSON that `--json` prints, and all that renderers see.
 
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use crate::error::Kind;
+use crate::files::{self, MIB};
 use crate::format::{Case, Format, Interval};
 use crate::kernel::Kernel;
 use crate::subject::Sample;
 use crate::summary::Witness;
 
 pub const VERSION: u32 = 1;
+
+const MAX_BYTES: u64 = 1024 * MIB;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Results {
@@ -28,6 +34,26 @@ pub struct NotRun {
 impl Results {
     pub fn new(kernels: Vec<Outcome>) -> Self {
         Results { version: VERSION, kernels, errors: Vec::new() }
+    }
+
+    /// Reads what `check --json` or `sweep --json` printed.
+    pub fn read(path: &Path) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            version: u32,
+        }
+        let (text, name) = (files::read_text(path, MAX_BYTES)?, path.display());
+        let not_results = || format!("{name} is not what `check --json` or `sweep --json` prints");
+        let Versioned { version } = serde_json::from_str(&text).with_context(not_results)?;
+        ensure!(version == VERSION, "{name}: this ulpscope reads results of version {VERSION}, not {version}");
+        let results: Results = serde_json::from_str(&text).with_context(not_results)?;
+        ensure!(results.kernels.len() + results.errors.len() > 0, "{name} holds no results");
+        Ok(results)
+    }
+
+    pub fn append(&mut self, other: Results) {
+        self.kernels.extend(other.kernels);
+        self.errors.extend(other.errors);
     }
 
     pub fn failures(&self) -> usize {

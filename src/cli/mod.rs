@@ -2,10 +2,13 @@
 
 mod check;
 mod doctor;
+mod compare;
+mod completions;
 mod eval;
 mod list;
 mod output;
 mod reference;
+mod report;
 mod run;
 mod select;
 mod sinks;
@@ -38,6 +41,12 @@ enum Command {
     Eval(eval::Eval),
     /// Search for faults, minimize them, and compare with the snapshot
     Check(check::Check),
+    /// Measure several implementations of one function on the same inputs
+    Compare(compare::Compare),
+    /// Write an HTML page with plots, from a fresh check or from saved results
+    Report(report::Report),
+    /// Print a script that completes commands and flags in a shell
+    Completions(completions::Completions),
     /// Say what is installed, and check the hardware model against the GPU
     Doctor(doctor::Doctor),
 }
@@ -57,6 +66,9 @@ impl Command {
             Command::Ref(command) => command.run(),
             Command::Eval(command) => command.run(),
             Command::Check(command) => command.run(),
+            Command::Compare(command) => command.run(),
+            Command::Report(command) => command.run(),
+            Command::Completions(command) => command.run(),
             Command::Doctor(command) => command.run(),
         }
     }

@@ -131,13 +131,18 @@ impl Generator {
 
     pub fn random(&self, random: &mut Random, count: usize) -> Vec<Case> {
         let mut cases = self.cases(&random.bytes(count * self.case_bytes()));
+        self.share_launches(&mut cases);
+        cases
+    }
+
+    /// Gives runs of cases the same value for each argument that goes by value.
+    pub fn share_launches(&self, cases: &mut [Case]) {
         for (index, _) in self.axes.iter().enumerate().filter(|(_, axis)| axis.by_value) {
             for launch in cases.chunks_mut(CASES_PER_LAUNCH_KEY) {
                 let shared = launch[0][index];
                 launch.iter_mut().for_each(|case| case[index] = shared);
             }
         }
-        cases
     }
 }
 

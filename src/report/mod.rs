@@ -1,5 +1,8 @@
 //! Renders outcomes. Nothing here judges anything.
 
+pub mod comparison;
+pub mod html;
 pub mod junit;
 pub mod markdown;
+pub mod plot;
 pub mod text;

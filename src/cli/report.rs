@@ -1,0 +1,82 @@
+//! `ulpscope report`.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+use clap::Args;
+
+use super::check::Check;
+use super::{Exit, output};
+use crate::files;
+use crate::outcome::Results;
+use crate::report::{html, plot};
+
+const DEFAULT_PAGE: &str = "report.html";
+
+#[derive(Args)]
+#[command(mut_arg("kernels", |kernels| kernels.help(
+    "Kernels to check, as `check` takes them, or .json files that `check --json` or `sweep --json` wrote"
+)))]
+pub struct Report {
+    /// The page to write [default: report.html, unless another file is asked for]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Write one kernel's plot of the error against the input as an SVG image
+    #[arg(long, value_name = "FILE")]
+    svg: Option<PathBuf>,
+    #[command(flatten)]
+    check: Check,
+}
+
+impl Report {
+    pub fn run(self) -> Result<Exit> {
+        let run = &self.check.run;
+        let results = self.gather()?;
+        let exit = run.sinks.finish(&results, run.json)?;
+        // A mistyped command must not replace a good page with one that holds only its error.
+        if results.kernels.is_empty() {
+            return Ok(exit);
+        }
+        let wants_other_file = self.svg.is_some() || run.sinks.junit.is_some() || run.sinks.markdown.is_some();
+        if let Some(path) = self.output.as_deref().or((!wants_other_file).then_some(Path::new(DEFAULT_PAGE))) {
+            write(path, &html::render(&results)?)?;
+        }
+        match (&self.svg, results.kernels.as_slice()) {
+            (None, _) => {}
+            (Some(path), [outcome]) => write(path, &plot::standalone(outcome)?)?,
+            (Some(_), several) => bail!("--svg plots one kernel, not {}: choose with --kernel", several.len()),
+        }
+        Ok(exit)
+    }
+
+    /// The saved results, then those of a check of the named kernels.
+    fn gather(&self) -> Result<Results> {
+        let run = &self.check.run;
+        let (saved, words): (Vec<String>, Vec<String>) =
+            run.kernels.iter().cloned().partition(|word| word.ends_with(".json"));
+        let mut results = Results::new(Vec::new());
+        for path in &saved {
+            results.append(Results::read(Path::new(path))?);
+        }
+        if !saved.is_empty() && !run.flags.kernel.is_empty() {
+            results.kernels.retain(|outcome| run.flags.kernel.contains(&outcome.name));
+            results.errors.retain(|error| run.flags.kernel.contains(&error.name));
+        }
+        for error in &results.errors {
+            output::error(&anyhow::anyhow!("{}: {}", error.name, error.message));
+        }
+        if saved.is_empty() || !words.is_empty() {
+            results.append(run.collect(&words, |subject| self.check.judge(subject)));
+        }
+        if results.kernels.is_empty() && results.errors.is_empty() {
+            bail!("no kernel is named `{}`", run.flags.kernel.join("` or `"));
+        }
+        Ok(results)
+    }
+}
+
+fn write(path: &Path, contents: &str) -> Result<()> {
+    files::write(path, contents)?;
+    output::remark(format_args!("wrote {}", path.display()));
+    Ok(())
+}

@@ -1,0 +1,137 @@
+//! Results as one HTML page that needs no network and no other file.
+
+mod section;
+
+use anyhow::Result;
+use itertools::Itertools;
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+use rayon::prelude::*;
+
+use super::text::{self, count, ulp, visible, visible_lines};
+use crate::outcome::{Outcome, Results};
+
+const STYLE: &str = include_str!("page.css");
+const SCRIPT: &str = include_str!("page.js");
+
+/// The page may load nothing.
+const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'";
+
+pub fn render(results: &Results) -> Result<String> {
+    let outcomes = results.kernels.iter().sorted_by_key(|outcome| outcome.passed()).collect_vec();
+    let sections: Vec<Markup> = outcomes
+        .par_iter()
+        .enumerate()
+        .map(|(index, outcome)| section::render(&anchor(index), outcome))
+        .collect::<Result<_>>()?;
+    let hardware = outcomes.iter().map(|outcome| format!("{} ({})", outcome.device, outcome.hardware)).unique().join(", ");
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta http-equiv="Content-Security-Policy" content=(POLICY);
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                title { "ulpscope: " (text::totals(results)) }
+                style { (PreEscaped(STYLE)) }
+            }
+            body {
+                header #top {
+                    h1 { "ulpscope report" }
+                    (totals(results))
+                    p.quiet { "Judged against MPFR on " (visible(&hardware)) "." }
+                }
+                @for error in &results.errors {
+                    article.error {
+                        h2 { (visible(&error.name)) " " span.badge.fail { "could not run" } }
+                        pre { (visible_lines(&error.message)) }
+                    }
+                }
+                @if outcomes.len() > 1 { (overview(&outcomes)) }
+                @for section in &sections { (section) }
+                footer.quiet { "ulpscope " (env!("CARGO_PKG_VERSION")) ". A correctly rounded result is off by at most 0.5 ULP." }
+                script { (PreEscaped(SCRIPT)) }
+            }
+        }
+    };
+    Ok(page.into_string())
+}
+
+/// Names may repeat and hold anything, so sections go by their places.
+fn anchor(index: usize) -> String {
+    format!("kernel-{index}")
+}
+
+fn totals(results: &Results) -> Markup {
+    let failures = results.failures();
+    let tiles = [
+        (results.kernels.len() - failures, "pass", "pass"),
+        (failures, "fail", "fail"),
+        (results.errors.len(), "could not run", "fail"),
+    ];
+    html! {
+        ul.totals {
+            @for (number, words, class) in tiles {
+                li class=[(number > 0).then_some(class)] { b { (number) } " " (words) }
+            }
+        }
+    }
+}
+
+fn verdict(outcome: &Outcome) -> Markup {
+    let word = if outcome.passed() { "pass" } else { "fail" };
+    html! { span.badge.(word) { (word) } }
+}
+
+/// How an outcome stands to its snapshot, in a word.
+fn drift(outcome: &Outcome) -> &'static str {
+    match &outcome.snapshot {
+        None => "none",
+        Some(drift) if !drift.worse.is_empty() => "worse",
+        Some(drift) if !drift.better.is_empty() => "better",
+        Some(drift) if drift.changed => "changed",
+        Some(_) => "same",
+    }
+}
+
+/// What the filter searches for an outcome.
+fn keywords(outcome: &Outcome) -> String {
+    let verdict = if outcome.passed() { "pass" } else { "fail" };
+    let kinds = outcome.findings.iter().map(|finding| finding.kind).join(" ");
+    visible(&format!("{} {} {} {verdict} {kinds}", outcome.name, outcome.function, outcome.dtype)).to_lowercase()
+}
+
+fn overview(outcomes: &[&Outcome]) -> Markup {
+    let figures = ["Max ULP", "Mean ULP", "Class errors", "Not judged", "Judged"];
+    let amount = |number: u64| html! { td.number.quiet[number == 0] data-value=(number) { (count(number)) } };
+    html! {
+        article {
+            input #filter type="search" placeholder="Filter by name, format or verdict" aria-label="Filter";
+            div.overview {
+                table #overview {
+                    thead { tr {
+                        @for title in ["Kernel", "Verdict", "Findings", "Snapshot"] { th { button { (title) } } }
+                        @for title in figures { th.number { button { (title) } } }
+                    } }
+                    tbody {
+                        @for (index, outcome) in outcomes.iter().enumerate() {
+                            tr data-keywords=(keywords(outcome)) {
+                                td { a href={ "#" (anchor(index)) } { (visible(&outcome.name)) } }
+                                td { (verdict(outcome)) }
+                                td { (outcome.findings.iter().map(|finding| finding.kind).join(", ")) }
+                                td.(drift(outcome)) { (drift(outcome)) }
+                                td.number data-value=(format!("{:e}", outcome.max_ulp)) { (ulp(outcome.max_ulp)) }
+                                td.number data-value=(format!("{:e}", outcome.mean_ulp)) { (ulp(outcome.mean_ulp)) }
+                                (amount(outcome.class_errors))
+                                (amount(outcome.unjudged))
+                                td.number data-value=(outcome.inputs) {
+                                    @if outcome.exhaustive { "all " }
+                                    (count(outcome.inputs))
+                                }
+                            }
+                        }
+                    }
+                }
+            }
+        }
+    }
+}
