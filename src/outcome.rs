@@ -45,7 +45,10 @@ impl Results {
         let (text, name) = (files::read_text(path, MAX_BYTES)?, path.display());
         let not_results = || format!("{name} is not what `check --json` or `sweep --json` prints");
         let Versioned { version } = serde_json::from_str(&text).with_context(not_results)?;
-        ensure!(version == VERSION, "{name}: this ulpscope reads results of version {VERSION}, not {version}");
+        ensure!(
+            version == VERSION,
+            "{name}: this ulpscope reads results of version {VERSION}, not {version}"
+        );
         let results: Results = serde_json::from_str(&text).with_context(not_results)?;
         ensure!(results.kernels.len() + results.errors.len() > 0, "{name} holds no results");
         Ok(results)

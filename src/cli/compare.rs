@@ -1,5 +1,7 @@
 //! `ulpscope compare`.
 
+use std::path::Path;
+
 use anyhow::{Result, bail, ensure};
 use clap::Args;
 use itertools::Itertools;
@@ -59,8 +61,12 @@ impl Compare {
             subject.kernel.name = name;
             subjects.push(subject);
         }
-        let options =
-            Options { distribution: self.distribution, ranges: self.range, count: self.count, seed: self.seed };
+        let options = Options {
+            distribution: self.distribution,
+            ranges: self.range,
+            count: self.count,
+            seed: self.seed,
+        };
         let found = compare(&subjects, &options)?;
         match (self.json, self.markdown) {
             (true, _) => output::json(&found)?,
@@ -72,10 +78,20 @@ impl Compare {
 
     /// The kernels in the order given. A file takes the function and formats that the others agree on.
     fn declarations(&self) -> Result<Vec<Declaration>> {
-        let mut named: Vec<Vec<Declaration>> = self.kernels.iter().map(|word| self.resolve(word)).try_collect()?;
-        ensure!(!named.is_empty(), "name the kernels to compare");
-        keep_shared_format(&mut named)?;
-        let mut all = named.concat();
+        let (words, entries): (Vec<String>, Vec<_>) =
+            self.kernels.iter().map(|word| split_entry(word)).unzip();
+        let mut all = self.flags.select(&words)?;
+        let mut files = all.iter_mut().filter(|found| found.place.is_none()).peekable();
+        for (word, entry) in words.iter().zip(entries) {
+            if let Some(file) = files.next_if(|file| file.spec.source.as_deref() == Some(Path::new(word))) {
+                file.spec.entry = entry.or(file.spec.entry.take());
+            }
+        }
+        ensure!(
+            !words.is_empty() || all.iter().map(|found| &found.spec.function).all_equal(),
+            "name the kernels to compare"
+        );
+        keep_shared_format(&mut all, &words)?;
         let is_described = |found: &&Declaration| found.spec.function.is_some() && found.spec.dtype.is_some();
         if let Some(model) = all.iter().find(is_described).map(|found| found.spec.clone()) {
             for Declaration { spec, .. } in all.iter_mut().filter(|found| found.place.is_none()) {
@@ -86,34 +102,37 @@ impl Compare {
         }
         Ok(all)
     }
+}
 
-    fn resolve(&self, word: &str) -> Result<Vec<Declaration>> {
-        let mut flags = self.flags.clone();
-        let file = match word.rsplit_once(':') {
-            Some((file, entry)) if is_code_file(file) => {
-                flags.file.entry = Some(entry.to_owned());
-                file
-            }
-            _ => word,
-        };
-        flags.resolve(file)
+/// `kernels.ptx:exp_f32` as its file and its entry.
+fn split_entry(word: &str) -> (String, Option<String>) {
+    let with_entry =
+        [".ptx:", ".cubin:", ".cu:"].into_iter().find_map(|ending| Some(word.find(ending)? + ending.len()));
+    match with_entry {
+        Some(start) => (word[..start - 1].to_owned(), Some(word[start..].to_owned())),
+        None => (word.to_owned(), None),
     }
 }
 
-/// Where a name stands for several formats, keeps the one that every name has.
-fn keep_shared_format(named: &mut [Vec<Declaration>]) -> Result<()> {
-    let formats = |found: &Vec<Declaration>| found.iter().filter_map(|one| one.spec.dtype.clone()).unique().collect_vec();
-    let each = named.iter().map(formats).filter(|formats| !formats.is_empty()).collect_vec();
-    let shared = each.iter().flatten().unique().filter(|format| each.iter().all(|own| own.contains(format)));
-    match shared.collect_vec().as_slice() {
-        [] => {}
-        [only] => {
-            for found in named {
-                found.retain(|one| one.spec.dtype.as_ref().is_none_or(|own| own == *only));
-            }
-        }
-        several => bail!("the kernels come in {}: choose one with --dtype", several.iter().join(", ")),
-    }
+/// Where a word stands for a kernel in several formats, keeps the format that the most kernels have.
+fn keep_shared_format(all: &mut Vec<Declaration>, words: &[String]) -> Result<()> {
+    let counts = all.iter().filter_map(|found| found.spec.dtype.clone()).counts();
+    let commonest = counts.iter().max_set_by_key(|(_, count)| **count).into_iter().map(|(name, _)| name);
+    let shared = match commonest.sorted().collect_vec().as_slice() {
+        [] => return Ok(()),
+        [only] => Some((*only).clone()),
+        several => bail!(
+            "the kernels come in {}: choose one format, by name or with --dtype",
+            several.iter().join(", ")
+        ),
+    };
+    let manifest = |found: &Declaration| found.place.as_ref().map(|place| place.file.clone());
+    let served = all.iter().filter(|found| found.spec.dtype == shared).filter_map(manifest).collect_vec();
+    // A kernel that was asked for by name stays, to be refused for its format rather than left out unseen.
+    all.retain(|found| {
+        let has_sibling = manifest(found).is_some_and(|file| served.contains(&file));
+        found.spec.dtype == shared || !has_sibling || words.contains(&found.name())
+    });
     Ok(())
 }
 

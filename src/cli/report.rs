@@ -37,14 +37,18 @@ impl Report {
         if results.kernels.is_empty() {
             return Ok(exit);
         }
-        let wants_other_file = self.svg.is_some() || run.sinks.junit.is_some() || run.sinks.markdown.is_some();
-        if let Some(path) = self.output.as_deref().or((!wants_other_file).then_some(Path::new(DEFAULT_PAGE))) {
+        let wants_other_file =
+            self.svg.is_some() || run.sinks.junit.is_some() || run.sinks.markdown.is_some();
+        if let Some(path) = self.output.as_deref().or((!wants_other_file).then_some(Path::new(DEFAULT_PAGE)))
+        {
             write(path, &html::render(&results)?)?;
         }
         match (&self.svg, results.kernels.as_slice()) {
             (None, _) => {}
             (Some(path), [outcome]) => write(path, &plot::standalone(outcome)?)?,
-            (Some(_), several) => bail!("--svg plots one kernel, not {}: choose with --kernel", several.len()),
+            (Some(_), several) => {
+                bail!("--svg plots one kernel, not {}: choose with --kernel", several.len())
+            }
         }
         Ok(exit)
     }

@@ -94,7 +94,12 @@ fn trials(pair: [&Subject; 2], cases: &[Case]) -> Result<Vec<Vec<Trial>>> {
     Ok(outputs.map(|(case, from, to)| judge_all(&pair, case, [from, to].into_iter())).collect())
 }
 
-fn describe_share(pair: [&Subject; 2], generator: &Generator, change: Change, tally: &Tally) -> Result<Share> {
+fn describe_share(
+    pair: [&Subject; 2],
+    generator: &Generator,
+    change: Change,
+    tally: &Tally,
+) -> Result<Share> {
     let format = pair[0].kernel.inputs[0];
     let extent = Span::all(format, &tally.extent(format, MAX_INTERVALS));
     if change == Change::Unjudged {
@@ -102,8 +107,13 @@ fn describe_share(pair: [&Subject; 2], generator: &Generator, change: Change, ta
         return Ok(Share { count: tally.count, extent, ..Share::default() });
     }
     let first_alike = |cases: &[Case]| {
-        let is_alike = |(_, both): &(&Case, Vec<Trial>)| Change::between(pair[0], [&both[0], &both[1]]) == Some(change);
-        Ok(cases.iter().zip(trials(pair, cases)?).find(is_alike).map(|(case, both)| Witness::of(case, &both[0])))
+        let is_alike =
+            |(_, both): &(&Case, Vec<Trial>)| Change::between(pair[0], [&both[0], &both[1]]) == Some(change);
+        Ok(cases
+            .iter()
+            .zip(trials(pair, cases)?)
+            .find(is_alike)
+            .map(|(case, both)| Witness::of(case, &both[0])))
     };
     let examples = |case: Case| -> Result<[Example; 2]> {
         let both = trials(pair, &[case])?.remove(0);

@@ -29,7 +29,8 @@ impl Sizes {
 
     fn mean(&self, count: u64) -> f64 {
         let count = count.max(1) as f64;
-        let mean = if self.sum.is_finite() { self.sum / count } else { ldexp(self.scaled_sum / count, HEADROOM) };
+        let mean =
+            if self.sum.is_finite() { self.sum / count } else { ldexp(self.scaled_sum / count, HEADROOM) };
         mean.min(self.max)
     }
 }

@@ -116,7 +116,8 @@ impl<'a> Inputs<'a> {
 
 /// At most `most` edge cases: the special values, and a random choice of the others.
 fn edges(generator: &Generator, most: usize, random: &mut Random) -> Vec<Case> {
-    let (mut edges, specials) = (generator.edges().into_iter().unique().collect_vec(), generator.specials().len());
+    let (mut edges, specials) =
+        (generator.edges().into_iter().unique().collect_vec(), generator.specials().len());
     if let Some(others) = edges.get_mut(specials..) {
         others.sort_by_cached_key(|_| random.word());
     }

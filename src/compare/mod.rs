@@ -76,8 +76,10 @@ fn describe(
     changes: &[Changes],
 ) -> Result<Comparison> {
     let first = &subjects[0];
-    let differences =
-        changes.iter().zip(&subjects[1..]).map(|(changes, other)| changes.describe([first, other], generator));
+    let differences = changes
+        .iter()
+        .zip(&subjects[1..])
+        .map(|(changes, other)| changes.describe([first, other], generator));
     let confined = &generator.axes[..options.ranges.len()];
     Ok(Comparison {
         version: VERSION,
@@ -117,7 +119,8 @@ impl Totals {
     }
 
     fn add(&mut self, subjects: &[Subject], cases: &[Case]) -> Result<()> {
-        let outputs: Vec<Vec<Output>> = subjects.iter().map(|subject| subject.outputs(cases)).try_collect()?;
+        let outputs: Vec<Vec<Output>> =
+            subjects.iter().map(|subject| subject.outputs(cases)).try_collect()?;
         let (kernel, subjects) = (&subjects[0].kernel, subjects.iter().collect_vec());
         let sum = |(chunk, cases): (usize, &[Case])| {
             let mut totals = Totals::new(subjects.len());

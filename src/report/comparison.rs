@@ -49,7 +49,9 @@ fn headline(difference: &Difference, inputs: u64, name: fn(&str) -> String) -> S
     let share = if percent < 0.01 { "under 0.01".to_owned() } else { format!("{percent:.2}") };
     match difference.differ {
         0 => format!("{pair}: every result has the same bits"),
-        differ => format!("{pair}: {} of {} results differ in their bits ({share}%)", count(differ), count(inputs)),
+        differ => {
+            format!("{pair}: {} of {} results differ in their bits ({share}%)", count(differ), count(inputs))
+        }
     }
 }
 
@@ -67,7 +69,8 @@ fn example_row(label: &str, [from, to]: &[Example; 2]) -> Vec<String> {
 }
 
 fn share_lines(label: &str, share: &Share) -> String {
-    let place = if share.count > 0 { format!(", within {}", text::extent(&share.extent)) } else { String::new() };
+    let place =
+        if share.count > 0 { format!(", within {}", text::extent(&share.extent)) } else { String::new() };
     let largest = share.largest.as_ref().filter(|largest| Some(*largest) != share.simplest.as_ref());
     let examples = [("simplest", share.simplest.as_ref()), ("largest", largest)];
     let rows = examples.into_iter().filter_map(|(label, pair)| Some(example_row(label, pair?))).collect_vec();
@@ -84,16 +87,16 @@ fn details(difference: &Difference) -> String {
 }
 
 fn faults(comparison: &Comparison) -> String {
-    let fault = |row: &Row| Some(visible(&format!("{} misbehaves: {}", row.name, row.fault.as_ref()?)) + "\n");
+    let fault =
+        |row: &Row| Some(visible(&format!("{} misbehaves: {}", row.name, row.fault.as_ref()?)) + "\n");
     comparison.kernels.iter().filter_map(fault).collect()
 }
 
 pub fn text(comparison: &Comparison) -> String {
     let title = format!("{}, {}\n", visible(&comparison.function), heading(comparison));
-    let differences = comparison
-        .differences
-        .iter()
-        .map(|difference| format!("{}\n{}", headline(difference, comparison.inputs, visible), details(difference)));
+    let differences = comparison.differences.iter().map(|difference| {
+        format!("{}\n{}", headline(difference, comparison.inputs, visible), details(difference))
+    });
     let table = text::table(&figures(comparison, visible)) + &faults(comparison);
     [title, table].into_iter().chain(differences).join("\n")
 }

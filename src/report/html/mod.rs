@@ -23,7 +23,11 @@ pub fn render(results: &Results) -> Result<String> {
         .enumerate()
         .map(|(index, outcome)| section::render(&anchor(index), outcome))
         .collect::<Result<_>>()?;
-    let hardware = outcomes.iter().map(|outcome| format!("{} ({})", outcome.device, outcome.hardware)).unique().join(", ");
+    let hardware = outcomes
+        .iter()
+        .map(|outcome| format!("{} ({})", outcome.device, outcome.hardware))
+        .unique()
+        .join(", ");
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -97,7 +101,8 @@ fn drift(outcome: &Outcome) -> &'static str {
 fn keywords(outcome: &Outcome) -> String {
     let verdict = if outcome.passed() { "pass" } else { "fail" };
     let kinds = outcome.findings.iter().map(|finding| finding.kind).join(" ");
-    visible(&format!("{} {} {} {verdict} {kinds}", outcome.name, outcome.function, outcome.dtype)).to_lowercase()
+    visible(&format!("{} {} {} {verdict} {kinds}", outcome.name, outcome.function, outcome.dtype))
+        .to_lowercase()
 }
 
 fn overview(outcomes: &[&Outcome]) -> Markup {

@@ -60,11 +60,13 @@ fn histogram(outcome: &Outcome) -> Markup {
     let used = outcome.histogram.iter().rposition(|bucket| bucket.count > 0).map_or(0, |last| last + 1);
     let highest_edge = outcome.histogram.iter().filter_map(|bucket| bucket.up_to).fold(0.0, f64::max);
     let buckets = outcome.histogram[..used].iter().zip(LEVEL_COLOURS).map(|(bucket, colour)| {
-        let label = bucket.up_to.map_or(format!("> {}", edge(highest_edge)), |up_to| format!("≤ {}", edge(up_to)));
+        let label =
+            bucket.up_to.map_or(format!("> {}", edge(highest_edge)), |up_to| format!("≤ {}", edge(up_to)));
         (label, bucket.count, colour)
     });
     let [.., class_colour] = LEVEL_COLOURS;
-    let class_errors = (outcome.class_errors > 0).then(|| ("class error".to_owned(), outcome.class_errors, class_colour));
+    let class_errors =
+        (outcome.class_errors > 0).then(|| ("class error".to_owned(), outcome.class_errors, class_colour));
     // Bars are logarithmic, since the few worst inputs matter most.
     let percent = |number: u64| 100.0 * (number as f64).ln_1p() / (outcome.inputs.max(1) as f64).ln_1p();
     html! {

@@ -39,7 +39,12 @@ pub fn standalone(outcome: &Outcome) -> Result<String> {
 
 /// A value from an outcome, unless it is a NaN, which has no place on the axis.
 fn number(text: &str) -> Option<f64> {
-    Format::F64.parse(text).ok().filter(|_| !text.starts_with("bits:")).map(f64::from_bits).filter(|x| !x.is_nan())
+    Format::F64
+        .parse(text)
+        .ok()
+        .filter(|_| !text.starts_with("bits:"))
+        .map(f64::from_bits)
+        .filter(|x| !x.is_nan())
 }
 
 fn ends(span: &Span) -> Option<[f64; 2]> {
@@ -47,8 +52,13 @@ fn ends(span: &Span) -> Option<[f64; 2]> {
 }
 
 fn draw(area: &Area, outcome: &Outcome) -> Result<()> {
-    let peaks = outcome.binades.iter().filter_map(|peak| Some((number(peak.input.first()?)?, peak.ulp))).collect_vec();
-    let bands = outcome.class_error_groups.iter().flat_map(|group| &group.extent).filter_map(ends).collect_vec();
+    let peaks = outcome
+        .binades
+        .iter()
+        .filter_map(|peak| Some((number(peak.input.first()?)?, peak.ulp)))
+        .collect_vec();
+    let bands =
+        outcome.class_error_groups.iter().flat_map(|group| &group.extent).filter_map(ends).collect_vec();
     let inputs = peaks.iter().map(|(x, _)| *x).chain(bands.iter().flatten().copied()).collect_vec();
     let across = InputScale::of(outcome.dtype);
     let up = ErrorScale::up_to(outcome.max_ulp.max(outcome.bound_ulp.unwrap_or(0.0)));
@@ -87,7 +97,11 @@ fn draw(area: &Area, outcome: &Outcome) -> Result<()> {
     keys.push(("landmarks".to_owned(), LANDMARK));
 
     if let Some(x) = outcome.worst.as_ref().and_then(|worst| number(worst.input.first()?)) {
-        chart.draw_series([Circle::new((across.place(x), up.place(outcome.max_ulp)), 4, INK.stroke_width(2))])?;
+        chart.draw_series([Circle::new(
+            (across.place(x), up.place(outcome.max_ulp)),
+            4,
+            INK.stroke_width(2),
+        )])?;
     }
     draw_legend(&legend, &keys)
 }
@@ -116,7 +130,8 @@ fn draw_peaks(chart: &mut Chart, peaks: &[(f64, f64)], bands: &[[f64; 2]], colum
     outline.extend([(last + column, last_height), (last + column, 0.0)]);
     // Corners that lie on a level run add nothing but bytes.
     let row = |point: &(f64, f64)| chart.backend_coord(point).1;
-    let corners = outline.iter().circular_tuple_windows().filter(|(a, b, c)| row(a) != row(b) || row(b) != row(c));
+    let corners =
+        outline.iter().circular_tuple_windows().filter(|(a, b, c)| row(a) != row(b) || row(b) != row(c));
     let corners = corners.map(|(_, corner, _)| *corner).collect_vec();
     chart.draw_series([Polygon::new(corners, ERROR.mix(0.75).filled())])?;
     Ok(())

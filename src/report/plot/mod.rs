@@ -50,7 +50,8 @@ fn svg(size: (u32, u32), draw: impl FnOnce(&Area) -> Result<()>) -> Result<Strin
         area.present()?;
     }
     // A page holds hundreds of plots, and the library spells out every default on every element.
-    let defaults = [" opacity=\"1\"", " stroke-width=\"1\"", " stroke=\"none\"", " font-family=\"sans-serif\""];
+    let defaults =
+        [" opacity=\"1\"", " stroke-width=\"1\"", " stroke=\"none\"", " font-family=\"sans-serif\""];
     let lean = defaults.into_iter().fold(text, |text, default| text.replace(default, ""));
     Ok(lean.replacen("<svg ", "<svg font-family=\"sans-serif\" ", 1))
 }

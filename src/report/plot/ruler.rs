@@ -50,13 +50,21 @@ impl Ranged for Ruler {
 
 impl ValueFormatter<f64> for Ruler {
     fn format_ext(&self, place: &f64) -> String {
-        self.marks.iter().find(|(marked, _)| marked == place).map(|(_, label)| label.clone()).unwrap_or_default()
+        self.marks
+            .iter()
+            .find(|(marked, _)| marked == place)
+            .map(|(_, label)| label.clone())
+            .unwrap_or_default()
     }
 }
 
 /// A round number in few characters.
 pub fn label(x: f64) -> String {
-    if x == 0.0 || !x.is_finite() || (0.01..=1e4).contains(&x.abs()) { decimal(x) } else { format!("{x:.0e}") }
+    if x == 0.0 || !x.is_finite() || (0.01..=1e4).contains(&x.abs()) {
+        decimal(x)
+    } else {
+        format!("{x:.0e}")
+    }
 }
 
 fn power_of_ten(exponent: i32) -> f64 {
@@ -96,12 +104,14 @@ impl InputScale {
     pub fn ruler(&self, values: &[f64]) -> Ruler {
         let places = values.iter().map(|&x| self.place(x));
         let (low, high) = places.minmax().into_option().unwrap_or((-1.0, 1.0));
-        let exponents = [0, 2, -2, 1, -1, 4, -4, 3, -3, 10, -10, 6, -6, 30, -30, 20, -20, 100, -100, 300, -300];
+        let exponents =
+            [0, 2, -2, 1, -1, 4, -4, 3, -3, 10, -10, 6, -6, 30, -30, 20, -20, 100, -100, 300, -300];
         let round = exponents.map(power_of_ten).into_iter().chain([2.0, 5.0, 0.5, 0.2, 20.0, 50.0]);
         let sizes = round.filter(|size| (self.least..=self.largest).contains(size));
         let marks = [0.0].into_iter().chain(sizes.chain([f64::INFINITY]).flat_map(|size| [size, -size]));
         // A narrow range may hold no round number.
-        let rounded = values.iter().filter(|_| high - low < 1.0).filter_map(|x| format!("{x:.0e}").parse().ok());
+        let rounded =
+            values.iter().filter(|_| high - low < 1.0).filter_map(|x| format!("{x:.0e}").parse().ok());
         let span = low - Self::MARGIN..high + Self::MARGIN;
         Ruler::new(span, 19, marks.chain(rounded).map(|x| (self.place(x), label(x))))
     }
@@ -136,7 +146,11 @@ impl ErrorScale {
         let span = 0.0..self.place(self.top) * 1.08;
         if self.is_linear() {
             let step = [0.25, 0.5, 1.0, 2.0].into_iter().find(|step| span.end / step <= 6.0).unwrap_or(5.0);
-            return Ruler::new(span, 20, (0..8).map(|steps| f64::from(steps) * step).map(|at| (at, label(at))));
+            return Ruler::new(
+                span,
+                20,
+                (0..8).map(|steps| f64::from(steps) * step).map(|at| (at, label(at))),
+            );
         }
         let mark = |ulp: f64| (self.place(ulp), label(ulp) + if ulp == Self::CEILING { "+" } else { "" });
         Ruler::new(span, 8, (0..=10).map(power_of_ten).filter(|&ulp| ulp <= self.top).map(mark))
