@@ -134,15 +134,15 @@ impl Bound {
         Bound::rounded(self.view().prec(), &*self.view() << shift, round)
     }
 
-    /// A number just above or below `self`, with no float or tie of any format between the two.
+    /// A number that rounds, in every format, as those just above or just below `self` do.
     #[inline]
     pub fn nudged(&self, up: bool) -> Bound {
         if let Bound::Short(short) = self
-            && let Some(next) = short.neighbour(up)
+            && let Some(next) = short.made_odd(up)
         {
             return Bound::Short(next);
         }
-        let mut next = Float::clone(&self.view());
+        let mut next = Float::with_val(self.view().prec() + 1, &*self.view());
         if up {
             next.next_up()
         } else {

@@ -123,12 +123,17 @@ impl Short {
         (nearest as f64 * unit, rest as f64 * (unit / (1u128 << REST_BITS) as f64))
     }
 
-    /// The next value above or below a normal one.
+    /// A normal value if its last bit is set, else the next one above or below.
     #[inline]
-    pub fn neighbour(&self, up: bool) -> Option<Short> {
-        let tiny = Short::normal(!up, TOP_BIT, self.exponent - 2 * BITS as i32);
-        self.both_normal(&tiny)?;
-        Some(self.add(&tiny, if up { Round::Up } else { Round::Down })?.0)
+    pub fn made_odd(&self, up: bool) -> Option<Short> {
+        let (significand, exponent) = match self.significand() {
+            outward if up != self.negative => (outward | 1, self.exponent),
+            TOP_BIT => (u128::MAX, self.exponent - 1),
+            inward => ((inward - 1) | 1, self.exponent),
+        };
+        (self.class == Class::Normal)
+            .then_some(Short::normal(self.negative, significand, exponent))?
+            .shifted(0)
     }
 
     #[inline]
