@@ -126,14 +126,15 @@ impl Short {
     /// A normal value if its last bit is set, else the next one above or below.
     #[inline]
     pub fn made_odd(&self, up: bool) -> Option<Short> {
+        if self.class != Class::Normal {
+            return None;
+        }
         let (significand, exponent) = match self.significand() {
             outward if up != self.negative => (outward | 1, self.exponent),
             TOP_BIT => (u128::MAX, self.exponent - 1),
             inward => ((inward - 1) | 1, self.exponent),
         };
-        (self.class == Class::Normal)
-            .then_some(Short::normal(self.negative, significand, exponent))?
-            .shifted(0)
+        Short::normal(self.negative, significand, exponent).shifted(0)
     }
 
     #[inline]
