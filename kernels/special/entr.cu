@@ -1,8 +1,8 @@
 // The entropy term -x log x, from a two-term logarithm.
 //
 // nvcc-flags: -fmad=false
-#include "elementwise.cuh"
 #include "logarithm.cuh"
+#include "vectorized.cuh"
 
 template <class T> __device__ T entr(T x) {
     if (x == 0) return 0;
@@ -11,4 +11,4 @@ template <class T> __device__ T entr(T x) {
     return fma(-x, logarithm.hi, -x * logarithm.lo);
 }
 
-UNARY_KERNELS(entr, entr)
+VECTORIZED_UNARY_KERNELS(entr, entr)

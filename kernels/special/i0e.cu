@@ -2,6 +2,6 @@
 //
 // nvcc-flags: -fmad=false
 #include "bessel_i.cuh"
-#include "elementwise.cuh"
+#include "vectorized.cuh"
 
-UNARY_KERNELS(i0e, scaled_bessel_i<0>)
+VECTORIZED_UNARY_KERNELS(i0e, scaled_bessel_i<0>)

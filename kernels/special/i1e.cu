@@ -2,6 +2,6 @@
 //
 // nvcc-flags: -fmad=false
 #include "bessel_i.cuh"
-#include "elementwise.cuh"
+#include "vectorized.cuh"
 
-UNARY_KERNELS(i1e, scaled_bessel_i<1>)
+VECTORIZED_UNARY_KERNELS(i1e, scaled_bessel_i<1>)

@@ -2,9 +2,9 @@
 // log G(-x) - x^2/2 for x <= 0, and log1p(-G(x) e^(-x^2/2)) for x > 0. Neither form cancels.
 //
 // nvcc-flags: -fmad=false
-#include "elementwise.cuh"
 #include "logarithm.cuh"
 #include "normal.cuh"
+#include "vectorized.cuh"
 
 // 1 - p without rounding, for p from 0 to 1/2.
 template <class T> __device__ NearOne<T> complement(T p) {
@@ -23,4 +23,4 @@ template <class T> __device__ T log_ndtr(T x) {
     return right ? -fabs(logarithm) : fma(T(-0.5) * x, x, logarithm);
 }
 
-UNARY_KERNELS(log_ndtr, log_ndtr)
+VECTORIZED_UNARY_KERNELS(log_ndtr, log_ndtr)

@@ -2,7 +2,7 @@
 // every zero, and the division is correctly rounded, into the subnormals too.
 //
 // nvcc-flags: -fmad=false
-#include "elementwise.cuh"
+#include "vectorized.cuh"
 
 template <class T> __device__ T spherical_bessel_j0(T x) {
     if (x == 0) return 1;
@@ -10,4 +10,4 @@ template <class T> __device__ T spherical_bessel_j0(T x) {
     return sin(x) / x;
 }
 
-UNARY_KERNELS(spherical_bessel_j0, spherical_bessel_j0)
+VECTORIZED_UNARY_KERNELS(spherical_bessel_j0, spherical_bessel_j0)
