@@ -12,7 +12,7 @@ use anyhow::{Result, ensure};
 use rustc_hash::FxBuildHasher;
 
 use crate::conclude::findings;
-use crate::contract::Verdict;
+
 use crate::device::{Choice, Device};
 use crate::files;
 use crate::format::Case;
@@ -45,7 +45,12 @@ impl Fuzzer {
     /// Fuzzes declared kernels, on the GPU if there is one.
     pub fn load(declarations: &[Declaration]) -> Result<Self> {
         let device = Device::open(Choice::Auto)?;
-        Fuzzer::new(declarations.iter().map(|declaration| Subject::new(declaration.load()?, &device)).collect::<Result<_>>()?)
+        Fuzzer::new(
+            declarations
+                .iter()
+                .map(|declaration| Subject::new(declaration.load()?, &device))
+                .collect::<Result<_>>()?,
+        )
     }
 
     /// The subjects are kept until the process ends, as a fuzz target's state is.
@@ -53,7 +58,10 @@ impl Fuzzer {
         ensure!(!subjects.is_empty(), "there is no kernel to fuzz");
         let target = |subject: &'static Subject| {
             let generator = Generator::new(&subject.kernel, None)?;
-            let tracer = subject.runner.executor().and_then(|executor| Tracer::new(&subject.kernel, executor, &generator.typical()));
+            let tracer = subject
+                .runner
+                .executor()
+                .and_then(|executor| Tracer::new(&subject.kernel, executor, &generator.typical()));
             Ok(Target { subject, generator, tracer })
         };
         let mut targets: Vec<Target> = subjects.leak().iter().map(target).collect::<Result<_>>()?;
@@ -67,10 +75,15 @@ impl Fuzzer {
     /// Writes each kernel's corpus and special values into libFuzzer's corpus folder.
     pub fn seed(&self, folder: &Path) -> Result<()> {
         for Target { subject, generator, .. } in &self.targets {
-            for (name, cases) in [("corpus", corpus::load(&subject.kernel)?), ("specials", generator.specials())] {
+            for (name, cases) in
+                [("corpus", corpus::load(&subject.kernel)?), ("specials", generator.specials())]
+            {
                 for (part, cases) in cases.chunks(128).enumerate() {
                     let bytes: Vec<u8> = cases.iter().flat_map(|case| generator.encode(case)).collect();
-                    files::write(&folder.join(format!("{}-{name}-{part}", file_stem(&subject.kernel.name))), bytes)?;
+                    files::write(
+                        &folder.join(format!("{}-{name}-{part}", file_stem(&subject.kernel.name))),
+                        bytes,
+                    )?;
                 }
             }
         }
@@ -85,12 +98,17 @@ impl Fuzzer {
             let mut cases = target.generator.cases(bytes);
             cases.sort_by_key(|case| target.subject.kernel.launch_key(case));
             let trials = target.subject.trials(&cases)?;
-            if cases.iter().zip(&trials).any(|(case, trial)| matches!(target.subject.verdict(case, trial), Verdict::Broken(_))) {
+            if cases
+                .iter()
+                .zip(&trials)
+                .any(|(case, trial)| target.subject.verdict(case, trial).broken().is_some())
+            {
                 anyhow::bail!(target.failure(&cases, &trials)?);
             }
             if !counters.is_empty() {
                 let mark = |feature: (u8, i32, u16)| {
-                    counters[FxBuildHasher.hash_one((index, feature)) as usize % counters.len()].store(1, Ordering::Relaxed);
+                    counters[FxBuildHasher.hash_one((index, feature)) as usize % counters.len()]
+                        .store(1, Ordering::Relaxed);
                 };
                 target.features(&cases, &trials, mark)?;
             }
@@ -114,9 +132,18 @@ impl Target {
     fn failure(&self, cases: &[Case], trials: &[Trial]) -> Result<String> {
         let kernel = &self.subject.kernel;
         let found = findings(self.subject, &self.generator, &Summary::of(self.subject, cases, trials))?;
-        let describe = |finding| format!("FAIL {}  {}\n{}", kernel.name, text::finding_heading(finding), text::finding_details(finding));
+        let describe = |finding| {
+            format!(
+                "FAIL {}  {}\n{}",
+                kernel.name,
+                text::finding_heading(finding),
+                text::finding_details(finding)
+            )
+        };
         let mut report: String = found.iter().map(describe).collect();
-        if let (Ok(words), false) = (shlex::try_join(kernel.origin.words.iter().map(String::as_str)), kernel.origin.words.is_empty()) {
+        if let (Ok(words), false) =
+            (shlex::try_join(kernel.origin.words.iter().map(String::as_str)), kernel.origin.words.is_empty())
+        {
             report += &format!("  artifact  ulpscope eval {words} --artifact FILE\n");
         }
         Ok(report)
@@ -132,7 +159,8 @@ impl Target {
         let Some(tracer) = &self.tracer else { return Ok(()) };
         for launch in tracer.launches(cases) {
             for trace in tracer.launch(launch)?.traces {
-                let choices = trace.into_iter().enumerate().filter(|(site, _)| tracer.sites[*site] == Site::Choice);
+                let choices =
+                    trace.into_iter().enumerate().filter(|(site, _)| tracer.sites[*site] == Site::Choice);
                 // A loop's hash has a value for every trip count, which would drown the other features.
                 choices.for_each(|(site, outcome)| mark((2, site as i32, outcome % 16)));
             }

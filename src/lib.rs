@@ -8,6 +8,7 @@ pub mod contract;
 pub mod device;
 pub mod doctor;
 pub mod error;
+pub mod explain;
 pub mod files;
 pub mod format;
 pub mod function;

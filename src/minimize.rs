@@ -19,15 +19,21 @@ pub const MAX_ROUNDS: usize = 4;
 /// Candidates are tried simplest first, this many at a time.
 const CANDIDATES_AT_ONCE: usize = 512;
 
-/// Orders values by how hard they are to read: short decimals first, then small ones, then positive ones.
+/// Orders values by how hard they are to read: short decimals first, then round ones, then those
+/// nearer to 1, then positive ones.
 pub fn complexity(format: Format, bits: u64) -> impl Ord + use<> {
     let text = format.replay(bits);
-    let size = if format.is_float() {
-        u128::from(format.magnitude(bits))
-    } else {
-        format.to_integer(bits).unsigned_abs()
+    let unsigned = text.trim_start_matches('-');
+    let (digits, exponent) = unsigned.split_once('e').unwrap_or((unsigned, ""));
+    // 5000 is easier to read than 1e9 or 4437, but 90 is no easier than 89.
+    let length = unsigned.len() + if exponent.is_empty() { 0 } else { 2 };
+    let significant = digits.trim_matches(['0', '.']).len().max(2);
+    let size = match format.is_float() {
+        true if format.is_zero(bits) => 0,
+        true => 1 + u128::from(format.magnitude(bits).abs_diff(format.nearest(1.0))),
+        false => format.to_integer(bits).unsigned_abs(),
     };
-    (text.trim_start_matches('-').len(), size, format.is_negative(bits))
+    (length, significant, size, format.is_negative(bits))
 }
 
 /// Values that are simpler than `bits`, simplest first: small whole numbers, powers of ten, and its own

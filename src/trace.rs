@@ -75,7 +75,8 @@ fn class(format: Format, bits: u64) -> u16 {
     if format.is_nan(bits) {
         return 0;
     }
-    let size = [format.is_zero(bits), format.is_subnormal(bits), format.is_infinite(bits)].iter().position(|&is| is);
+    let size =
+        [format.is_zero(bits), format.is_subnormal(bits), format.is_infinite(bits)].iter().position(|&is| is);
     2 + 2 * size.unwrap_or(3) as u16 + u16::from(format.is_negative(bits))
 }
 
@@ -121,39 +122,52 @@ impl Observer for Recorder<'_> {
                 self.record(site, threads, |_| 1);
                 self.record(site, step.skipped, |_| 0);
             }
-            Operation::Compare(compare) => self.record(site, threads, |i| order(compare.ty.format, sources[0][i], sources[1][i])),
+            Operation::Compare(compare) => {
+                self.record(site, threads, |i| order(compare.ty.format, sources[0][i], sources[1][i]))
+            }
             Operation::Float(float) if self.tracer.sites[site] == Site::Choice => {
                 self.record(site, threads, |i| order(float.ty.format, sources[0][i], sources[1][i]));
             }
             Operation::Float(float) => self.record(site, threads, |i| class(float.ty.format, results[0][i])),
-            Operation::Convert(convert) => self.record(site, threads, |i| class(convert.to.format, results[0][i])),
+            Operation::Convert(convert) => {
+                self.record(site, threads, |i| class(convert.to.format, results[0][i]))
+            }
             _ => self.record(site, threads, |i| results[0][i] as u16),
         }
     }
 }
 
-/// Which thread stores each element of a launch of `len`, where the launch runs at all.
-fn writers(kernel: &Kernel, executor: &CpuRunner, case: &Case, len: usize) -> Option<Vec<Option<u64>>> {
+/// Which thread stores each element of a launch of `len` copies of `case`.
+pub fn writers(
+    kernel: &Kernel,
+    executor: &CpuRunner,
+    case: &Case,
+    len: usize,
+) -> Result<Vec<Option<u64>>, RunError> {
     let size = kernel.output.bytes();
-    let start = CpuRunner::address(kernel.signature()?.output_buffer());
+    let start = CpuRunner::address(executor.staging.cuda.signature.output_buffer());
     let mut writers = vec![None; len];
     let mut watch = |step: &Step| {
         let Operation::Store(access) = step.instruction.operation else { return };
         let bytes = access.ty.bytes() * (step.instruction.sources.len() - 1);
         for (&thread, address) in step.threads.iter().zip(step.addresses) {
             let Some(offset) = address.checked_sub(start) else { continue };
-            writers.iter_mut().skip(offset as usize / size).take(bytes.div_ceil(size)).for_each(|writer| *writer = Some(thread));
+            writers
+                .iter_mut()
+                .skip(offset as usize / size)
+                .take(bytes.div_ceil(size))
+                .for_each(|writer| *writer = Some(thread));
         }
     };
     let packed = Packed::new(kernel, &[*case], len);
-    packed.with_batch(|batch| executor.observe(batch, &mut vec![0; len * size], &mut watch)).ok()?;
-    Some(writers)
+    packed.with_batch(|batch| executor.observe(batch, &mut vec![0; len * size], &mut watch))?;
+    Ok(writers)
 }
 
 impl<'a> Tracer<'a> {
     /// `typical` is any case that runs. Gives nothing if it does not.
     pub fn new(kernel: &'a Kernel, executor: &'a CpuRunner, typical: &Case) -> Option<Self> {
-        let writers = writers(kernel, executor, typical, kernel.whole_blocks())?;
+        let writers = writers(kernel, executor, typical, kernel.whole_blocks()).ok()?;
         let threads = writers.iter().flatten().copied().sorted().dedup().collect_vec();
         let lane = |thread: u64| threads.binary_search(&thread).ok();
         let mut sites = Vec::new();
@@ -180,7 +194,8 @@ impl<'a> Tracer<'a> {
 
     /// Traces one of [`Tracer::launches`].
     pub fn launch(&self, cases: &[Case]) -> Result<Traced> {
-        let elements = self.lane_of_element.iter().map(|&lane| cases[lane.min(cases.len() - 1)]).collect_vec();
+        let elements =
+            self.lane_of_element.iter().map(|&lane| cases[lane.min(cases.len() - 1)]).collect_vec();
         self.observe(&elements, cases.len())
     }
 
@@ -203,7 +218,9 @@ impl<'a> Tracer<'a> {
 
     /// The PTX line of each branch that can go either way.
     pub fn branch_lines(&self) -> impl Iterator<Item = u32> {
-        let is_branch = |instruction: &&Instruction| matches!(instruction.operation, Operation::Branch(_)) && instruction.guard.is_some();
+        let is_branch = |instruction: &&Instruction| {
+            matches!(instruction.operation, Operation::Branch(_)) && instruction.guard.is_some()
+        };
         self.executor.program.instructions().iter().filter(is_branch).map(|instruction| instruction.line)
     }
 
@@ -216,7 +233,11 @@ impl<'a> Tracer<'a> {
                 _ => return Vec::new(),
             };
             let readings = |bits: u64| match format {
-                Format::U32 | Format::I32 => vec![Format::F32.to_f64(bits), f64::from_bits(bits << 32), format.to_f64(bits & format.mask())],
+                Format::U32 | Format::I32 => vec![
+                    Format::F32.to_f64(bits),
+                    f64::from_bits(bits << 32),
+                    format.to_f64(bits & format.mask()),
+                ],
                 Format::U64 | Format::I64 => vec![f64::from_bits(bits), format.to_f64(bits)],
                 _ => vec![format.to_f64(bits & format.mask())],
             };

@@ -18,7 +18,10 @@ fn keeps_its_contract(subject: &Subject) -> Result<Observation> {
     let outcome = &checked.outcome;
     ensure!(outcome.passed() && outcome.unjudged == 0 && !outcome.inexact, "{}", text::outcome(outcome));
     let kernel = &subject.kernel;
-    ensure!(outcome.exhaustive || kernel.inputs.len() > 1 || kernel.dtype.width() > 16, "not every input was checked");
+    ensure!(
+        outcome.exhaustive || kernel.inputs.len() > 1 || kernel.dtype.width() > 16,
+        "not every input was checked"
+    );
     Ok(checked.observation.expect("the default seed gives an observation"))
 }
 
@@ -34,12 +37,20 @@ fn on_the_cpu(declaration: &Declaration) -> Result<()> {
 fn on_the_gpu(declaration: &Declaration) -> Result<()> {
     let gpu = Subject::new(declaration.load()?, &Device::open(Choice::Gpu)?)?;
     let cpu = Subject::new(declaration.load()?, &Device::Cpu)?;
-    let cases = Generator::new(&gpu.kernel, None)?.random(&mut Random::new(1, "devices"), INPUTS_COMPARED_BETWEEN_DEVICES);
+    let cases = Generator::new(&gpu.kernel, None)?
+        .random(&mut Random::new(1, "devices"), INPUTS_COMPARED_BETWEEN_DEVICES);
     for (case, on_gpu, on_cpu) in itertools::izip!(&cases, gpu.outputs(&cases)?, cpu.outputs(&cases)?) {
-        ensure!(on_gpu.is_ok() && on_gpu == on_cpu, "at {:?}: GPU {on_gpu:x?}, CPU {on_cpu:x?}", gpu.kernel.words_of(case));
+        ensure!(
+            on_gpu.is_ok() && on_gpu == on_cpu,
+            "at {:?}: GPU {on_gpu:x?}, CPU {on_cpu:x?}",
+            gpu.kernel.words_of(case)
+        );
     }
     let drift = snapshot::compare(&gpu.kernel, &keeps_its_contract(&gpu)?)?;
-    ensure!(drift.as_ref().is_some_and(|drift| !drift.changed), "the GPU differs from the snapshot: {drift:?}");
+    ensure!(
+        drift.as_ref().is_some_and(|drift| !drift.changed),
+        "the GPU differs from the snapshot: {drift:?}"
+    );
     Ok(())
 }
 
@@ -59,7 +70,10 @@ fn main() {
     let mut trials = vec![trial("every_function_has_four_kernels".into(), every_function_has_four_kernels)];
     for declaration in bundled::all() {
         trials.push(trial(format!("cpu::{}", declaration.name()), || on_the_cpu(declaration)));
-        trials.push(trial(format!("gpu::{}", declaration.name()), || on_the_gpu(declaration)).with_ignored_flag(!has_gpu));
+        trials.push(
+            trial(format!("gpu::{}", declaration.name()), || on_the_gpu(declaration))
+                .with_ignored_flag(!has_gpu),
+        );
     }
     libtest_mimic::run(&Arguments::from_args(), trials).exit()
 }

@@ -15,7 +15,9 @@ use crate::summary::Summary;
 pub fn weigh(ledger: &Ledger, outcome: &mut Outcome) -> Result<()> {
     let (kernel, runner) = (&ledger.subject.kernel, &ledger.subject.runner);
     let executor = runner.executor().filter(|_| runner.gpu().is_none());
-    let Some(executor) = executor.filter(|executor| !executor.program.uncertain_fusing().is_empty()) else { return Ok(()) };
+    let Some(executor) = executor.filter(|executor| !executor.program.uncertain_fusing().is_empty()) else {
+        return Ok(());
+    };
     let (cases, results): (Vec<_>, Vec<_>) = ledger.samples().map(|sample| (sample.case, sample.got)).unzip();
     let (mut changed, mut most_steps, mut max_ulp) = (0, 0, outcome.max_ulp);
     for (fusing, way) in [(Fusing::Never, "not fused"), (Fusing::Always, "fused")] {
@@ -27,7 +29,8 @@ pub fn weigh(ledger: &Ledger, outcome: &mut Outcome) -> Result<()> {
             if output.as_ref().is_ok_and(|&got| kernel.output.same(got, was)) {
                 continue;
             }
-            most_steps = most_steps.max(output.as_ref().map_or(0, |&got| kernel.output.steps_between(got, was)));
+            most_steps =
+                most_steps.max(output.as_ref().map_or(0, |&got| kernel.output.steps_between(got, was)));
             summary.add(&variant, case, &output.and_then(|got| variant.judge(case, got)));
         }
         changed = changed.max(summary.inputs + summary.unjudged);

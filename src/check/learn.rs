@@ -68,11 +68,20 @@ pub fn learn(ledger: &Ledger, random: &mut Random, budget: usize) -> Result<Lear
     let runs = |case: &Case| !kernel.contract.excuses_launch(&kernel.args(case));
     let tried = ledger.samples().map(|sample| sample.case).filter(runs).collect_vec();
     let typical = [generator.typical()].into_iter().filter(runs).chain(tried.first().copied()).next();
-    let tracer = subject.runner.executor().zip(typical).and_then(|(executor, case)| Tracer::new(kernel, executor, &case));
+    let tracer = subject
+        .runner
+        .executor()
+        .zip(typical)
+        .and_then(|(executor, case)| Tracer::new(kernel, executor, &case));
     let (Some(tracer), Some(typical)) = (tracer, typical) else { return Ok(Learned::default()) };
 
-    let mut learner = Learner { seen: tracer.short_launch(&typical)?, tracer, budget: usize::MAX, stopped: Vec::new() };
-    let survey = generator.specials().into_iter().filter(runs).chain(tried.iter().step_by(tried.len().div_ceil(SURVEY).max(1)).copied());
+    let mut learner =
+        Learner { seen: tracer.short_launch(&typical)?, tracer, budget: usize::MAX, stopped: Vec::new() };
+    let survey = generator
+        .specials()
+        .into_iter()
+        .filter(runs)
+        .chain(tried.iter().step_by(tried.len().div_ceil(SURVEY).max(1)).copied());
     let survey = survey.sorted_by_key(|case| kernel.launch_key(case)).collect_vec();
     let traces = learner.trace(&survey)?;
     let mut bases = vec![typical];
@@ -80,30 +89,46 @@ pub fn learn(ledger: &Ledger, random: &mut Random, budget: usize) -> Result<Lear
         bases.extend(learner.rare_paths(&survey, &traces));
     }
 
-    let axes = generator.axes.iter().enumerate().filter(|(_, axis)| axis.argument != Argument::Degree).collect_vec();
+    let axes =
+        generator.axes.iter().enumerate().filter(|(_, axis)| axis.argument != Argument::Degree).collect_vec();
     let share = budget / (bases.len() * axes.len()).max(1);
     let mut probes = Vec::new();
+    let mut sides = typical.map(|bits| vec![bits]);
     for (base, &(index, axis)) in bases.iter().cartesian_product(&axes) {
         // Each value of a by-value argument costs a whole launch.
         learner.budget = if axis.by_value { share / 64 } else { share };
         let boundaries = learner.boundaries(base, index, axis, random)?;
+        let choices = boundaries.iter().filter(|(_, site)| *site == Site::Choice);
+        sides[index]
+            .extend(choices.flat_map(|(rank, _)| [*rank, rank + 1]).map(|rank| axis.format.unrank(rank)));
+        sides[index] = sides[index].iter().copied().unique().collect();
         probes.extend(around(&boundaries, axis, random).into_iter().map(|bits| with(*base, index, bits)));
+    }
+    if axes.len() > 1 {
+        // Conditions on several arguments can be joined with no branch between them to show the way.
+        let mut corner = |_| sides.each_ref().map(|values| values[random.below(values.len())]);
+        let combinations = sides.iter().map(Vec::len).product::<usize>();
+        probes.extend((0..(8 * combinations).min(budget / 4)).map(&mut corner));
     }
     probes.append(&mut learner.stopped);
     let went_both_ways = |line: &u32| learner.seen.branches.get(line) == Some(&[true; 2]);
-    let unreached = learner.tracer.branch_lines().filter(|line| !went_both_ways(line)).sorted().dedup().collect();
+    let unreached =
+        learner.tracer.branch_lines().filter(|line| !went_both_ways(line)).sorted().dedup().collect();
     Ok(Learned { probes, unreached })
 }
 
 impl Learner<'_> {
     fn trace(&mut self, cases: &[Case]) -> Result<Vec<Trace>> {
         let tracer = &self.tracer;
-        let launches: Vec<Traced> = tracer.launches(cases).par_iter().map(|cases| tracer.launch(cases)).collect::<Result<_>>()?;
+        let launches: Vec<Traced> =
+            tracer.launches(cases).par_iter().map(|cases| tracer.launch(cases)).collect::<Result<_>>()?;
         launches.into_iter().for_each(|traced| self.seen.extend(traced));
         let traces = std::mem::take(&mut self.seen.traces);
         self.budget = self.budget.saturating_sub(cases.len());
         if !self.tracer.sites.is_empty() && traces.iter().any(Trace::is_empty) {
-            self.stopped.extend(cases.iter().zip(&traces).filter(|(_, trace)| trace.is_empty()).map(|(case, _)| *case));
+            self.stopped.extend(
+                cases.iter().zip(&traces).filter(|(_, trace)| trace.is_empty()).map(|(case, _)| *case),
+            );
             self.budget = 0;
         }
         Ok(traces)
@@ -114,8 +139,18 @@ impl Learner<'_> {
         let mut reached = FxHashSet::default();
         let mut bases = Vec::new();
         while bases.len() + 1 < MAX_BASES {
-            let news = |trace: &Trace| trace.iter().positions(|&outcome| outcome != 0).filter(|site| !reached.contains(site)).collect_vec();
-            let best = cases.iter().zip(traces).map(|(case, trace)| (case, news(trace))).max_by_key(|(_, news)| news.len());
+            let news = |trace: &Trace| {
+                trace
+                    .iter()
+                    .positions(|&outcome| outcome != 0)
+                    .filter(|site| !reached.contains(site))
+                    .collect_vec()
+            };
+            let best = cases
+                .iter()
+                .zip(traces)
+                .map(|(case, trace)| (case, news(trace)))
+                .max_by_key(|(_, news)| news.len());
             let Some((case, news)) = best.filter(|(_, news)| !news.is_empty()) else { break };
             reached.extend(news);
             bases.push(*case);
@@ -130,26 +165,51 @@ impl Learner<'_> {
     }
 
     /// The ranks after which the trace changes, along argument `index` from `base`, each with its site.
-    fn boundaries(&mut self, base: &Case, index: usize, axis: &Axis, random: &mut Random) -> Result<Vec<(u64, Site)>> {
+    fn boundaries(
+        &mut self,
+        base: &Case,
+        index: usize,
+        axis: &Axis,
+        random: &mut Random,
+    ) -> Result<Vec<(u64, Site)>> {
         let grid = grid(axis, &self.tracer.constants(), self.budget / 8, random);
         let points = self.points(base, index, axis, &grid)?;
         let mut quotas = self.tracer.sites.iter().map(|&site| quota(site)).collect_vec();
         // A site with more flips than its quota spends it on a random few, not on the most negative.
-        let pairs = points.into_iter().tuple_windows().sorted_by_cached_key(|_: &(Point, Point)| random.word());
-        let mut gaps = pairs.filter_map(|(low, high)| Gap::claim(low, high, &mut Vec::new(), &mut quotas)).collect_vec();
+        // Infinities and NaNs differ from their neighbours at nearly every site, and are tried anyway.
+        let is_finite = |point: &Point| axis.format.is_finite(axis.format.unrank(point.rank));
+        let pairs = points
+            .into_iter()
+            .filter(is_finite)
+            .tuple_windows()
+            .sorted_by_cached_key(|_: &(Point, Point)| random.word());
+        let mut gaps =
+            pairs.filter_map(|(low, high)| Gap::claim(low, high, &mut Vec::new(), &mut quotas)).collect_vec();
         let mut found = Vec::new();
         while !gaps.is_empty() {
             let is_choice = |gap: &Gap| gap.sites.iter().any(|&site| self.tracer.sites[site] == Site::Choice);
             let (closed, open): (Vec<Gap>, Vec<Gap>) = gaps.into_iter().partition(|gap| {
-                gap.high.rank - gap.low.rank == 1 || self.budget == 0 && (!is_choice(gap) || !self.stopped.is_empty())
+                gap.high.rank - gap.low.rank == 1
+                    || self.budget == 0 && (!is_choice(gap) || !self.stopped.is_empty())
             });
-            found.extend(closed.iter().map(|gap| (gap.low.rank, if is_choice(gap) { Site::Choice } else { Site::Class })));
+            found.extend(
+                closed
+                    .iter()
+                    .map(|gap| (gap.low.rank, if is_choice(gap) { Site::Choice } else { Site::Class })),
+            );
             let ranks = open.iter().flat_map(Gap::cuts).collect_vec();
             let mut inner = self.points(base, index, axis, &ranks)?.into_iter();
             gaps = Vec::new();
             for mut gap in open {
-                let points = [gap.low.clone()].into_iter().chain(inner.by_ref().take(gap.cuts().count())).chain([gap.high]);
-                gaps.extend(points.tuple_windows().filter_map(|(low, high)| Gap::claim(low, high, &mut gap.sites, &mut quotas)));
+                let points = [gap.low.clone()]
+                    .into_iter()
+                    .chain(inner.by_ref().take(gap.cuts().count()))
+                    .chain([gap.high]);
+                gaps.extend(
+                    points
+                        .tuple_windows()
+                        .filter_map(|(low, high)| Gap::claim(low, high, &mut gap.sites, &mut quotas)),
+                );
             }
         }
         Ok(found.into_iter().sorted_by_key(|(rank, _)| *rank).collect())
@@ -189,9 +249,14 @@ fn around(boundaries: &[(u64, Site)], axis: &Axis, random: &mut Random) -> Vec<u
     let mut ranks = Vec::new();
     for &(rank, site) in boundaries {
         let stride = if site == Site::Choice { 1 + format.precision() as usize / 24 } else { 6 };
-        let far = (2..format.precision().min(53)).step_by(stride).map(|bits| (1 << bits) + random.below(1 << bits) as u64);
+        let far = (2..format.precision().min(53))
+            .step_by(stride)
+            .map(|bits| (1 << bits) + random.below(1 << bits) as u64);
         for distance in [0, 1, 2].into_iter().chain(far) {
-            ranks.extend([rank.saturating_sub(distance), rank.saturating_add(distance + 1).min(format.mask())]);
+            ranks.extend([
+                rank.saturating_sub(distance),
+                rank.saturating_add(distance + 1).min(format.mask()),
+            ]);
         }
     }
     let choices = boundaries.iter().filter(|(_, site)| *site == Site::Choice).map(|(rank, _)| *rank).dedup();

@@ -11,7 +11,7 @@ use super::select::KernelFlags;
 use super::values::Values;
 use super::{Exit, output};
 use crate::check::shapes::{Prober, Shape};
-use crate::contract::Verdict;
+
 use crate::device::Device;
 use crate::error::Kind;
 use crate::files::{self, MIB};
@@ -92,10 +92,6 @@ impl Eval {
     }
 }
 
-fn broken(verdict: Verdict) -> Option<Kind> {
-    if let Verdict::Broken(kind) = verdict { Some(kind) } else { None }
-}
-
 fn row(subject: &Subject, case: &Case, trial: &Trial) -> Row {
     let kernel = &subject.kernel;
     let partial = |got, want| Example::new(&kernel.inputs, kernel.output, case, got, want);
@@ -110,7 +106,7 @@ fn row(subject: &Subject, case: &Case, trial: &Trial) -> Row {
             (partial(None, want()), Some("not run, after too many launches misbehaved".into()))
         }
     };
-    let kind = broken(subject.verdict(case, trial));
+    let kind = subject.verdict(case, trial).broken();
     Row { example, kernel: kernel.name.clone(), device: subject.runner.device(), kind, message }
 }
 
@@ -129,7 +125,7 @@ fn launch_rows(subject: &Subject, shape: Shape) -> Result<Vec<Row>> {
     let mut prober = Prober::new(subject);
     let flaws = prober.flaws(&shape)?;
     let row = |flaw| {
-        let kind = broken(prober.verdict(&flaw));
+        let kind = prober.verdict(&flaw).broken();
         let finding = prober.finding(&shape, flaw);
         Row {
             example: finding.smallest,

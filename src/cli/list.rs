@@ -30,7 +30,9 @@ impl List {
             output::json(&json!({"functions": functions.collect_vec(), "kernels": kernels.collect_vec()}))?;
         } else {
             let rows = functions.map(|function| {
-                let endings = bundled::of_function(function.name).iter().map(|kernel| kernel.name().replacen(function.name, "", 1))
+                let endings = bundled::of_function(function.name)
+                    .iter()
+                    .map(|kernel| kernel.name().replacen(function.name, "", 1))
                     .join(" ");
                 vec![function.name.to_owned(), endings, function.definition.to_owned()]
             });

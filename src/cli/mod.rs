@@ -1,10 +1,11 @@
 //! The command line: it parses, calls the library and prints.
 
 mod check;
-mod doctor;
 mod compare;
 mod completions;
+mod doctor;
 mod eval;
+mod explain;
 mod list;
 mod output;
 mod reference;
@@ -43,6 +44,8 @@ enum Command {
     Check(check::Check),
     /// Measure several implementations of one function on the same inputs
     Compare(compare::Compare),
+    /// Say which instructions lose the accuracy at given inputs
+    Explain(explain::Explain),
     /// Write an HTML page with plots, from a fresh check or from saved results
     Report(report::Report),
     /// Print a script that completes commands and flags in a shell
@@ -67,6 +70,7 @@ impl Command {
             Command::Eval(command) => command.run(),
             Command::Check(command) => command.run(),
             Command::Compare(command) => command.run(),
+            Command::Explain(command) => command.run(),
             Command::Report(command) => command.run(),
             Command::Completions(command) => command.run(),
             Command::Doctor(command) => command.run(),

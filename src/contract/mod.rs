@@ -58,6 +58,12 @@ pub enum Verdict {
     Broken(Kind),
 }
 
+impl Verdict {
+    pub fn broken(self) -> Option<Kind> {
+        if let Verdict::Broken(kind) = self { Some(kind) } else { None }
+    }
+}
+
 /// A verdict, with the share of the bounds that the result uses (see [`Bounds::strain`]).
 #[derive(Clone, Copy, Debug)]
 pub struct Judgement {

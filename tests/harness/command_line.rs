@@ -11,7 +11,11 @@ use crate::support::{fixture, run};
 fn project(terms: &str) -> TempDir {
     let folder = tempdir().unwrap();
     fs::copy(fixture("field/field.ptx"), folder.path().join("k.ptx")).unwrap();
-    fs::write(folder.path().join("ulpscope.toml"), format!("source = 'k.ptx'\nname = 'k'\ndtype = 'f32'\n{terms}")).unwrap();
+    fs::write(
+        folder.path().join("ulpscope.toml"),
+        format!("source = 'k.ptx'\nname = 'k'\ndtype = 'f32'\n{terms}"),
+    )
+    .unwrap();
     folder
 }
 
@@ -33,9 +37,15 @@ fn eval_gives_got_want_bits_and_error() {
 #[test]
 fn a_bare_file_is_judged_without_writing_anything() {
     let folder = project("");
-    let ran = run(folder.path(), "check k.ptx --entry sin_unreduced --function sin --dtype f32 --range 1..1.001 --max-ulp 50 --json");
+    let ran = run(
+        folder.path(),
+        "check k.ptx --entry sin_unreduced --function sin --dtype f32 --range 1..1.001 --max-ulp 50 --json",
+    );
     let kernel = &ran.json()["kernels"][0];
-    assert_eq!((ran.status, &kernel["verdict"], &kernel["exhaustive"], &kernel["inputs"]), (0, &json!("pass"), &json!(true), &json!(8390)));
+    assert_eq!(
+        (ran.status, &kernel["verdict"], &kernel["exhaustive"], &kernel["inputs"]),
+        (0, &json!("pass"), &json!(true), &json!(8390))
+    );
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 2);
 }
 
@@ -48,7 +58,10 @@ fn only_a_result_worse_than_its_snapshot_fails() {
         fs::write(&path, change(fs::read_to_string(&path).unwrap())).unwrap();
     };
     assert_eq!(check("--accept").status, 0);
-    assert_eq!(check("--json").json()["kernels"][0]["snapshot"], json!({"changed": false, "worse": [], "better": []}));
+    assert_eq!(
+        check("--json").json()["kernels"][0]["snapshot"],
+        json!({"changed": false, "worse": [], "better": []})
+    );
 
     edit(&|ptx| ptx.replace("sin.approx", "cos.approx"), "k.ptx");
     let worse = check("");
@@ -71,10 +84,17 @@ fn accepting_a_snapshot_excuses_no_broken_contract() {
 
 #[test]
 fn a_known_deviation_passes_until_it_stops_occurring() {
-    let known = |kind| format!("entry = 'neg_by_subtraction'\nfunction = '-x'\n[[known]]\nkind = 'zero_sign'\nreason = 'r'\n[[known]]\nkind = '{kind}'\nx = '1..2'\nreason = 'r'");
+    let known = |kind| {
+        format!(
+            "entry = 'neg_by_subtraction'\nfunction = '-x'\n[[known]]\nkind = 'zero_sign'\nreason = 'r'\n[[known]]\nkind = '{kind}'\nx = '1..2'\nreason = 'r'"
+        )
+    };
     let stale = run(project(&known("nan")).path(), "check --quick --json");
     let findings = &stale.json()["kernels"][0]["findings"];
-    assert_eq!((stale.status, findings.as_array().unwrap().len(), &findings[0]["kind"]), (1, 1, &json!("stale_deviation")));
+    assert_eq!(
+        (stale.status, findings.as_array().unwrap().len(), &findings[0]["kind"]),
+        (1, 1, &json!("stale_deviation"))
+    );
     assert_eq!(run(project(&known("nan")).path(), "check --quick --range -1..0").status, 0);
 }
 
@@ -82,7 +102,8 @@ fn a_known_deviation_passes_until_it_stops_occurring() {
 fn counterexamples_are_saved_once_and_replayed() {
     let folder = project("entry = 'neg_by_subtraction'\nfunction = '-x'");
     let corpus = folder.path().join("corpus/k.txt");
-    let inputs = || run(folder.path(), "check --quick --save --json").json()["kernels"][0]["inputs"].as_u64().unwrap();
+    let inputs =
+        || run(folder.path(), "check --quick --save --json").json()["kernels"][0]["inputs"].as_u64().unwrap();
     let before = inputs();
     let saved = fs::read_to_string(&corpus).unwrap();
     assert!(saved.contains("\n0  # zero_sign: got 0, want -0\n"), "{saved}");
@@ -97,7 +118,8 @@ fn counterexamples_are_saved_once_and_replayed() {
 fn a_contract_can_require_and_forbid_instructions() {
     let kinds = |terms: &str| {
         let folder = project(&format!("entry = 'sin_unreduced'\nfunction = 'sin'\nmax_ulp = 50\n{terms}"));
-        let findings = run(folder.path(), "check --range 1..1 --json").json()["kernels"][0]["findings"].clone();
+        let findings =
+            run(folder.path(), "check --range 1..1 --json").json()["kernels"][0]["findings"].clone();
         findings.as_array().unwrap().iter().map(|finding| finding["kind"].to_string()).collect::<String>()
     };
     assert_eq!(kinds("require_ptx = ['sin.approx']\nforbid_ptx = ['ex2.approx']"), "");

@@ -7,7 +7,8 @@ use crate::support::{fixture, run};
 /// The finding of `kind` in a check of one entry, after making sure that its replay command fails too.
 fn finding(file: &str, entry: &str, function: &str, flags: &str, kind: &str) -> Value {
     let folder = fixture("field");
-    let ran = run(&folder, &format!("check {file} --entry {entry} --function '{function}' {flags} --quick --json"));
+    let ran =
+        run(&folder, &format!("check {file} --entry {entry} --function '{function}' {flags} --quick --json"));
     assert_eq!(ran.status, 1, "{entry}: {}", ran.stderr);
     let findings = ran.json()["kernels"][0]["findings"].as_array().unwrap().clone();
     let found = findings.iter().find(|finding| finding["kind"] == kind);
@@ -15,7 +16,11 @@ fn finding(file: &str, entry: &str, function: &str, flags: &str, kind: &str) -> 
 
     let replayed = run(&folder, &format!("{} --json", found["replay"].as_str().unwrap()));
     assert_eq!(replayed.status, 1, "{entry}: {}", replayed.stderr);
-    assert!(replayed.json().as_array().unwrap().iter().any(|row| row["kind"] == kind), "{entry}: {}", replayed.stdout);
+    assert!(
+        replayed.json().as_array().unwrap().iter().any(|row| row["kind"] == kind),
+        "{entry}: {}",
+        replayed.stdout
+    );
     found
 }
 
@@ -48,7 +53,11 @@ fn an_overflow_shrinks_to_a_short_number_and_has_its_exact_extent() {
 
 #[test]
 fn a_launch_fault_shrinks_to_the_shortest_length() {
-    for (entry, kind) in [("sqrt_skips_last", "unwritten"), ("sqrt_tail_differs", "position"), ("sqrt_writes_past_end", "out_of_bounds")] {
+    for (entry, kind) in [
+        ("sqrt_skips_last", "unwritten"),
+        ("sqrt_tail_differs", "position"),
+        ("sqrt_writes_past_end", "out_of_bounds"),
+    ] {
         assert_eq!(finding("field.ptx", entry, "sqrt", "--dtype f32", kind)["length"], 1, "{entry}");
     }
 }

@@ -51,7 +51,10 @@ fn a_hair_either_side_of_a_tie_rounds_that_way_and_the_tie_to_even() {
 #[test]
 fn sixteen_bit_formats_agree_with_the_half_crate() {
     for bits in 0..=u16::MAX {
-        for (format, x) in [(Format::F16, half::f16::from_bits(bits).to_f64()), (Format::Bf16, half::bf16::from_bits(bits).to_f64())] {
+        for (format, x) in [
+            (Format::F16, half::f16::from_bits(bits).to_f64()),
+            (Format::Bf16, half::bf16::from_bits(bits).to_f64()),
+        ] {
             assert!(Format::F64.same(format.to_f64(bits.into()).to_bits(), x.to_bits()));
             assert!(format.same(format.nearest(x), bits.into()));
         }
@@ -61,7 +64,10 @@ fn sixteen_bit_formats_agree_with_the_half_crate() {
 #[test]
 fn a_decimal_is_rounded_once() {
     // Through f64 this is an exact tie, which would go down to 1.
-    assert_eq!(Format::F32.parse("1.00000005960464477539062500000000000000000000000000000001").unwrap(), 0x3f80_0001);
+    assert_eq!(
+        Format::F32.parse("1.00000005960464477539062500000000000000000000000000000001").unwrap(),
+        0x3f80_0001
+    );
     assert_eq!(Format::F16.parse("65519.999").unwrap(), 0x7bff);
     assert_eq!(Format::F16.parse("65520").unwrap(), 0x7c00);
     assert!(Format::E4m3.is_nan(Format::E4m3.parse("465").unwrap()));

@@ -1,0 +1,49 @@
+//! `ulpscope explain`.
+
+use anyhow::Result;
+use clap::Args;
+use itertools::Itertools;
+
+use super::select::KernelFlags;
+use super::values::Values;
+use super::{Exit, output};
+use crate::device::Device;
+use crate::explain::explain;
+use crate::report::explanation::explanation;
+use crate::subject::Subject;
+
+#[derive(Args)]
+pub struct Explain {
+    /// A bundled name, a manifest, or a .ptx or .cu file. It runs on the CPU, which can watch each instruction
+    #[arg(id = "subject", value_name = "KERNEL")]
+    kernel: String,
+    #[command(flatten)]
+    values: Values,
+    /// Print the results as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    flags: KernelFlags,
+}
+
+impl Explain {
+    pub fn run(self) -> Result<Exit> {
+        let mut explanations = Vec::new();
+        for declaration in self.flags.select(std::slice::from_ref(&self.kernel))? {
+            let subject = Subject::new(declaration.load()?, &Device::Cpu)?;
+            for case in self.values.cases(&subject.kernel.reference, &subject.kernel.inputs)? {
+                explanations.push(explain(&subject, &case)?);
+            }
+        }
+        if self.json {
+            output::json(&explanations)?;
+        } else {
+            output::print(explanations.iter().map(explanation).join("\n"))?;
+        }
+        Ok(if explanations.iter().any(|explained| explained.kind.is_some()) {
+            Exit::Broken
+        } else {
+            Exit::Well
+        })
+    }
+}

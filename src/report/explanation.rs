@@ -1,0 +1,59 @@
+//! An explanation for a terminal.
+
+use super::text::{examples, table, ulp, visible};
+use crate::explain::{Cause, Explanation, Location};
+
+fn describe(cause: Cause) -> &'static str {
+    match cause {
+        Cause::Rounding => "rounding",
+        Cause::Approximate => "approximate instruction",
+        Cause::NarrowIntermediate => "narrow intermediate",
+        Cause::Underflow => "underflowing intermediate",
+        Cause::Flush => "flush to zero",
+        Cause::Overflow => "overflowing intermediate",
+        Cause::Cancellation => "cancellation",
+        Cause::Sensitivity => "a sensitive function",
+    }
+}
+
+fn row(share: String, error: String, cause: String, location: &Location) -> Vec<String> {
+    let [text, source] = [&location.text, location.source.as_deref().unwrap_or_default()]
+        .map(|text| visible(text).to_string());
+    vec![share, error, location.line.to_string(), text, cause, source]
+}
+
+pub fn explanation(explanation: &Explanation) -> String {
+    let percent = |share: f64| format!("{:5.1}%", 100.0 * share);
+    let verdict = explanation.kind.map(|kind| format!("FAIL {kind}")).unwrap_or_default();
+    let mut text = format!(
+        "{} at {}",
+        visible(&explanation.kernel),
+        examples([(&explanation.example, verdict)].into_iter())
+    );
+
+    let mut rows = vec![[" SHARE", "ULP", "LINE", "INSTRUCTION", "CAUSE"].map(String::from).to_vec()];
+    for blame in &explanation.instructions {
+        let error = blame.ulp.map_or("class".into(), ulp);
+        rows.push(row(percent(blame.share), error, describe(blame.cause).into(), &blame.location));
+        if let Some(magnifier) = &blame.magnified_by {
+            let cause = format!("magnified {:.1e} times by {}", magnifier.gain, describe(magnifier.cause));
+            rows.push(row(String::new(), String::new(), cause, &magnifier.location));
+        }
+    }
+    rows.push(vec![
+        percent(explanation.formula_share),
+        String::new(),
+        String::new(),
+        "the formula and its constants".into(),
+    ]);
+    text += &table(&rows);
+
+    let exact = &explanation.exact_arithmetic;
+    let error = exact.ulp.map(|error| format!(", {} ULP from the truth", ulp(error))).unwrap_or_default();
+    let opening =
+        if explanation.formula_is_wrong { "The formula is wrong even in" } else { "The formula holds in" };
+    text + &format!(
+        "{opening} exact arithmetic: this path gives {}{error}.\n",
+        exact.decimal.got.as_deref().unwrap_or_default()
+    )
+}
