@@ -79,7 +79,7 @@ impl Command {
 }
 
 pub fn main() -> ExitCode {
-    let cli = Cli::parse_from(std::env::args_os().map(shield_negative));
+    let cli = Cli::parse_from(select::flags_as_words(std::env::args_os()).into_iter().map(shield_negative));
     let exit = cli.command.run().unwrap_or_else(|error| {
         output::error(&error);
         Exit::CouldNotRun

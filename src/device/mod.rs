@@ -1,5 +1,6 @@
 //! Where kernels run. A device loads a kernel; the result takes a batch of bits and gives a batch of bits.
 
+mod child;
 mod cpu;
 pub mod gpu;
 mod staging;
@@ -10,12 +11,13 @@ pub use staging::Staging;
 use std::fmt;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Result, bail};
 
 use crate::error::Kind;
 use crate::format::Case;
-use crate::kernel::Kernel;
+use crate::kernel::{Code, Kernel};
 use crate::ptx::Fusing;
+use child::ChildRunner;
 use gpu::{Gpu, GpuRunner};
 
 /// The inputs of one launch.
@@ -85,33 +87,67 @@ pub enum Choice {
 #[derive(Clone)]
 pub enum Device {
     Cpu,
-    Gpu(Arc<Gpu>),
+    Gpu {
+        gpu: Arc<Gpu>,
+        /// Whether code that cannot use the GPU, such as NumPy, is an error.
+        is_required: bool,
+    },
 }
 
 impl Device {
     pub fn open(choice: Choice) -> Result<Self> {
-        Ok(match choice {
-            Choice::Cpu => Device::Cpu,
-            Choice::Gpu => {
-                Device::Gpu(Gpu::shared()?.context("found no NVIDIA GPU and driver; try --device cpu")?)
-            }
-            Choice::Auto => Gpu::shared()?.map_or(Device::Cpu, Device::Gpu),
+        let gpu = if choice == Choice::Cpu { None } else { Gpu::shared()? };
+        Ok(match gpu {
+            Some(gpu) => Device::Gpu { gpu, is_required: choice == Choice::Gpu },
+            None if choice == Choice::Gpu => bail!("found no NVIDIA GPU and driver; try --device cpu"),
+            None => Device::Cpu,
         })
     }
 
+    pub fn gpu(&self) -> Option<&Arc<Gpu>> {
+        match self {
+            Device::Cpu => None,
+            Device::Gpu { gpu, .. } => Some(gpu),
+        }
+    }
+
     pub fn load(&self, kernel: &Kernel) -> Result<Box<dyn Runner>> {
-        let cuda = kernel.code.cuda().with_context(|| format!("{} is not CUDA code", kernel.name))?;
+        let cuda = match &kernel.code {
+            Code::Cuda(cuda) => cuda,
+            Code::External(external) => {
+                return Ok(Box::new(ChildRunner::new(external, kernel, self.choice())?));
+            }
+            Code::Host => bail!("{} has no code for a device to load", kernel.name),
+        };
         let executor = CpuRunner::new(cuda, kernel, Fusing::Assembler);
-        Ok(match self {
-            Device::Cpu => Box::new(executor?),
+        Ok(match self.gpu() {
+            None => Box::new(executor?),
             // The GPU can run instructions that the executor does not know.
-            Device::Gpu(gpu) => Box::new(GpuRunner::new(gpu, cuda, kernel, executor.ok())?),
+            Some(gpu) => Box::new(GpuRunner::new(gpu, cuda, kernel, executor.ok())?),
+        })
+    }
+
+    fn choice(&self) -> Choice {
+        match self {
+            Device::Cpu => Choice::Cpu,
+            Device::Gpu { is_required: true, .. } => Choice::Gpu,
+            Device::Gpu { .. } => Choice::Auto,
+        }
+    }
+}
+
+impl fmt::Display for Choice {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Choice::Auto => "auto",
+            Choice::Gpu => "gpu",
+            Choice::Cpu => "cpu",
         })
     }
 }
 
 impl fmt::Display for Device {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(if matches!(self, Device::Cpu) { "cpu" } else { "gpu" })
+        f.write_str(if self.gpu().is_some() { "gpu" } else { "cpu" })
     }
 }

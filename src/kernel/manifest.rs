@@ -1,18 +1,20 @@
 //! Manifests: TOML files that declare kernels and their contracts.
 //!
 //! Top-level keys are defaults for each `[[kernel]]`, and each kernel stands for one declaration for each
-//! of its formats. This works on the parsed tree, which keeps every key's place in the file for messages.
+//! of its functions and formats. This works on the parsed tree, which keeps every key's place in the file for messages.
 
 use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
 use std::path::Path;
 
 use anyhow::{Error, Result, anyhow, ensure};
+use itertools::Itertools;
 use serde::Deserialize;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue, Deserializer};
 
-use super::{Declaration, Origin, Place, Spec, Store};
+use super::template::{self, Variant};
+use super::{Declaration, Images, Origin, Place, Spec, Store};
 use crate::files::{self, MIB};
 use crate::format::Format;
 
@@ -23,16 +25,14 @@ const MAX_KERNELS: usize = 20_000;
 /// Keys whose lists add to the defaults, in front of them, rather than replace them.
 const ADDITIVE_KEYS: [&str; 2] = ["region", "known"];
 
-/// Keys in whose text `{dtype}` and `{function}` stand for those values.
-const TEMPLATE_KEYS: [&str; 6] = ["name", "entry", "source", "args", "define", "python"];
-
 pub fn read(path: &Path) -> Result<Vec<Declaration>> {
     parse(&files::read_text(path, MAX_BYTES)?, &Store::Disk(path.to_owned()))
 }
 
 /// The kernels that `text` declares. `location` is the manifest's own path.
 pub fn parse(text: &str, location: &Store) -> Result<Vec<Declaration>> {
-    let manifest = Manifest { location, line_ends: text.match_indices('\n').map(|(at, _)| at).collect() };
+    let line_ends = text.match_indices('\n').map(|(at, _)| at).collect();
+    let manifest = Manifest { location, line_ends, images: Images::default() };
     let mut defaults = DeTable::parse(text).map_err(|error| manifest.toml_error(&error))?.into_inner();
     if let Some(version) = defaults.remove("version") {
         let is_known =
@@ -67,6 +67,11 @@ pub fn parse(text: &str, location: &Store) -> Result<Vec<Declaration>> {
         );
     }
     ensure!(!declarations.is_empty(), "{} declares no kernel", manifest.path().display());
+    let mut named = shared_tables(&defaults).flat_map(kernels_named);
+    if let Some(unknown) = named.find(|name| name.get_ref().as_str().is_none_or(|name| !names.contains(name)))
+    {
+        return Err(manifest.error(unknown.span(), "no kernel has this name"));
+    }
     if declarations.len() > 1 {
         for declaration in &mut declarations {
             declaration.origin.words.extend(["--kernel".to_owned(), declaration.name()]);
@@ -78,6 +83,7 @@ pub fn parse(text: &str, location: &Store) -> Result<Vec<Declaration>> {
 struct Manifest<'a> {
     location: &'a Store,
     line_ends: Vec<usize>,
+    images: Images,
 }
 
 impl Manifest<'_> {
@@ -105,33 +111,55 @@ impl Manifest<'_> {
         tables.ok_or_else(|| self.error(span, "write each kernel under its own [[kernel]]"))
     }
 
-    /// One declaration for each format that a kernel's table lists.
+    /// One declaration for each function and format that a kernel's table lists.
     fn expand(&self, table: DeTable, span: Range<usize>) -> Result<Vec<Declaration>> {
         let Some(listed) = table.get("dtype") else {
             // An unknown key, if there is one, is the likelier cause.
-            self.declare(table, span.clone())?;
+            let variant = template::functions(&table).into_iter().next();
+            self.declare(variant.map_or(table.clone(), |variant| variant.apply(&table)), span.clone())?;
             return Err(self.error(span, "`dtype` is missing"));
         };
-        let dtypes = listed.get_ref().as_array().map_or(std::slice::from_ref(listed), |list| &list[..]);
-        let is_named_apart = ["name", "entry"].iter().find_map(|key| table.get(*key)).is_some_and(varies);
+        let (functions, dtypes) = (template::functions(&table), template::one_or_many(listed));
+        if !(1..=MAX_KERNELS).contains(&(functions.len() * dtypes.len())) {
+            return Err(
+                self.error(span, format!("`function` and `dtype` must make 1 to {MAX_KERNELS} kernels"))
+            );
+        }
+        let is_named_apart =
+            ["name", "entry", "python"].iter().find_map(|key| table.get(*key)).is_some_and(template::varies);
+        let needs_suffix = dtypes.len() > 1 && !is_named_apart;
         let mut declarations = Vec::new();
-        for dtype in dtypes {
-            let name = dtype
-                .get_ref()
-                .as_str()
-                .ok_or_else(|| self.error(dtype.span(), "write a format in quotes"))?;
-            let format: Format =
-                name.parse().map_err(|error: Error| self.error(dtype.span(), error.to_string()))?;
-            let mut table = for_format(&table, format);
-            table.insert(Spanned::new(dtype.span(), "dtype".into()), dtype.clone());
-            fill_templates(&mut table);
-            let mut declaration = self.declare(table, span.clone())?;
-            if dtypes.len() > 1 && !is_named_apart {
-                declaration.spec.name = Some(format!("{}.{format}", declaration.name()));
-            }
-            declarations.push(declaration);
+        for (function, dtype) in functions.iter().cartesian_product(dtypes) {
+            declarations.push(self.instantiate(&table, function, dtype, needs_suffix, span.clone())?);
         }
         Ok(declarations)
+    }
+
+    fn instantiate<'i>(
+        &self,
+        table: &DeTable<'i>,
+        function: &Variant<'i>,
+        dtype: &Spanned<DeValue<'i>>,
+        needs_suffix: bool,
+        span: Range<usize>,
+    ) -> Result<Declaration> {
+        let name =
+            dtype.get_ref().as_str().ok_or_else(|| self.error(dtype.span(), "write a format in quotes"))?;
+        let format: Format =
+            name.parse().map_err(|error: Error| self.error(dtype.span(), error.to_string()))?;
+        let mut table = template::for_format(&function.apply(table), format);
+        table.insert(Spanned::new(dtype.span(), "dtype".into()), dtype.clone());
+        template::fill(&mut table, function, format);
+
+        // Which regions and known deviations apply depends on the name, which depends on neither.
+        let mut bare = table.clone();
+        ADDITIVE_KEYS.iter().for_each(|key| drop(bare.remove(*key)));
+        let name = self.declare(bare, span.clone())?.name();
+        let name = if needs_suffix { format!("{name}.{format}") } else { name };
+        keep_tables_of(&name, &mut table);
+        let mut declaration = self.declare(table, span)?;
+        declaration.spec.name = Some(name);
+        Ok(declaration)
     }
 
     fn declare(&self, table: DeTable, span: Range<usize>) -> Result<Declaration> {
@@ -156,7 +184,7 @@ impl Manifest<'_> {
             corpus: Some(folder.join(spec.corpus.as_deref().unwrap_or(Path::new("corpus")))),
         };
         let place = Place { file: self.path().to_owned(), line: self.line(span), key_lines };
-        Ok(Declaration { spec, folder, origin, place: Some(place) })
+        Ok(Declaration { spec, folder, origin, place: Some(place), images: self.images.clone() })
     }
 }
 
@@ -175,49 +203,28 @@ fn inherit<'i>(defaults: &DeTable<'i>, mut kernel: DeTable<'i>) -> DeTable<'i> {
     kernel
 }
 
-fn is_by_format(table: &DeTable) -> bool {
-    !table.is_empty() && table.keys().all(|key| key.get_ref().parse::<Format>().is_ok())
+/// The regions and known deviations of a table.
+fn shared_tables<'a, 'i>(table: &'a DeTable<'i>) -> impl Iterator<Item = &'a Spanned<DeValue<'i>>> {
+    ADDITIVE_KEYS.iter().filter_map(|key| table.get(*key)?.get_ref().as_array()).flatten()
 }
 
-/// Whether a name differs from one format to the next.
-fn varies(name: &Spanned<DeValue>) -> bool {
-    name.get_ref().as_str().is_none_or(|text| text.contains("{dtype}"))
+/// The names in the `kernel` key of a region or a known deviation.
+fn kernels_named<'a, 'i>(item: &'a Spanned<DeValue<'i>>) -> &'a [Spanned<DeValue<'i>>] {
+    item.get_ref().get("kernel").map_or(&[], template::one_or_many)
 }
 
-/// `table` with each table of values by format replaced by its value for `format`, or left out.
-fn for_format<'i>(table: &DeTable<'i>, format: Format) -> DeTable<'i> {
-    fn value_for<'i>(value: &Spanned<DeValue<'i>>, format: Format) -> Option<Spanned<DeValue<'i>>> {
-        let chosen = match value.get_ref() {
-            DeValue::Table(table) if is_by_format(table) => return table.get(format.name()).cloned(),
-            DeValue::Table(table) => DeValue::Table(for_format(table, format)),
-            DeValue::Array(items) => {
-                DeValue::Array(items.iter().filter_map(|item| value_for(item, format)).collect())
-            }
-            other => other.clone(),
+/// Drops the regions and known deviations whose `kernel` key names other kernels.
+fn keep_tables_of(name: &str, table: &mut DeTable) {
+    for key in ADDITIVE_KEYS {
+        let Some(DeValue::Array(items)) = table.get_mut(key).map(Spanned::get_mut) else { continue };
+        let applies = |item: &&Spanned<DeValue>| {
+            item.get_ref().get("kernel").is_none()
+                || kernels_named(item).iter().any(|named| named.get_ref().as_str() == Some(name))
         };
-        Some(Spanned::new(value.span(), chosen))
-    }
-    table.iter().filter_map(|(key, value)| Some((key.clone(), value_for(value, format)?))).collect()
-}
-
-fn fill_templates(table: &mut DeTable) {
-    fn fill(value: &mut DeValue, placeholder: &str, replacement: &str) {
-        match value {
-            DeValue::String(text) => *text = text.replace(placeholder, replacement).into(),
-            DeValue::Array(items) => {
-                items.iter_mut().for_each(|item| fill(item.get_mut(), placeholder, replacement))
-            }
-            _ => {}
-        }
-    }
-    for variable in ["dtype", "function"] {
-        let Some(text) = table.get(variable).and_then(|value| value.get_ref().as_str()).map(str::to_owned)
-        else {
-            continue;
-        };
-        for key in TEMPLATE_KEYS {
-            if let Some(value) = table.get_mut(key) {
-                fill(value.get_mut(), &format!("{{{variable}}}"), &text);
+        *items = items.iter().filter(applies).cloned().collect();
+        for item in items.iter_mut() {
+            if let DeValue::Table(item) = item.get_mut() {
+                item.remove("kernel");
             }
         }
     }

@@ -3,22 +3,33 @@
 pub mod bundled;
 mod code;
 pub mod compile;
+mod cubin;
+pub mod entry;
+mod external;
+pub mod guess;
+mod image;
 pub mod manifest;
 mod origin;
+pub mod preset;
 mod signature;
 mod spec;
+mod template;
 
-pub use code::{Code, Cuda, Image};
+pub use code::{Code, Cuda};
+pub use external::{ARRAY_LIBRARIES, External, Server};
+pub use image::{Image, Images};
 pub use origin::{Origin, Store};
 pub use signature::{Item, Role, Scalar, Signature};
 pub use spec::{Declaration, Place, Spec};
 
 use std::ops::Deref;
 
+use anyhow::{Result, anyhow};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use sha2::{Digest, Sha256};
 
 use crate::contract::Contract;
+use crate::contract::terms::Key;
 use crate::format::{Case, Format, MAX_ARITY, Value};
 use crate::function::Reference;
 
@@ -74,7 +85,11 @@ impl Kernel {
 
     /// Whether argument `index` has one value for a whole launch.
     pub fn is_by_value(&self, index: usize) -> bool {
-        self.signature().is_some_and(|signature| signature.by_value.get(index) == Some(&true))
+        match &self.code {
+            Code::Cuda(cuda) => cuda.signature.by_value.get(index) == Some(&true),
+            Code::External(external) => external.by_value.get(index) == Some(&true),
+            Code::Host => false,
+        }
     }
 
     /// The part of `case` that a whole launch shares.
@@ -84,7 +99,11 @@ impl Kernel {
 
     /// The kernel accepts only lengths that are a multiple of this.
     pub fn multiple_of(&self) -> usize {
-        self.signature().map_or(1, |signature| signature.multiple_of)
+        match &self.code {
+            Code::Cuda(cuda) => cuda.signature.multiple_of,
+            Code::External(external) => external.multiple_of,
+            Code::Host => 1,
+        }
     }
 
     /// Lengths that are a multiple of this leave no block partly filled, which any kernel should handle.
@@ -96,6 +115,17 @@ impl Kernel {
 
 /// Code on the host has no blocks, but its vector loops have tails too.
 const HOST_BLOCK: usize = 64;
+
+/// The most that `per_block`, `multiple_of` and their least common multiple may be.
+const MAX_PER_BLOCK: usize = 1 << 20;
+
+/// The value of the key `name`, which must be from 1 to `most`.
+fn within(name: &'static str, value: usize, most: usize) -> Result<usize> {
+    match (1..=most).contains(&value) {
+        true => Ok(value),
+        false => Err(anyhow!("must be from 1 to {most}, not {value}").context(Key::named(name))),
+    }
+}
 
 /// `name` as part of a file's name, with `%XX` for each byte that is unsafe in one.
 pub fn file_stem(name: &str) -> String {

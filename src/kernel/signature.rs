@@ -3,9 +3,11 @@
 use anyhow::{Context, Result, bail, ensure};
 
 use crate::format::{Case, Format};
+use crate::ptx::Param;
 
 const MAX_ITEMS: usize = 1024;
 const MAX_NESTING: usize = 8;
+const MAX_VECTOR: usize = 1024;
 const POINTER_BYTES: usize = 8;
 
 /// A number passed by value.
@@ -14,6 +16,8 @@ pub enum Scalar {
     /// The function's argument with this index, the same for a whole launch.
     Argument(usize),
     Length,
+    /// The length in vectors of this many elements.
+    Vectors(usize),
     /// The elements in a row; see [`Signature::rows`].
     RowLength,
     Rows,
@@ -63,11 +67,6 @@ pub struct Signature {
 }
 
 impl Signature {
-    /// The list for a kernel that takes a buffer for each argument, then the output, then the length.
-    pub fn default_list(arity: usize, length: Format) -> String {
-        format!("{}out,{length}:n", "in,".repeat(arity))
-    }
-
     /// Reads a list such as `in,out,u32:n`, in which buffers hold `dtype` unless they name a format.
     pub fn parse(list: &str, dtype: Format) -> Result<Self> {
         let spaced = list
@@ -133,11 +132,20 @@ impl Signature {
             ("in", _) => Role::Input(self.argument(format, false)),
             ("inout", None) => Role::InPlace(self.argument(format, false)),
             ("gated", _) => Role::Gated([0, 1].map(|_| self.argument(format, false))[0]),
-            (_, None) => bail!("expected in, out, inout, gated, null, TYPE:n, TYPE:arg or TYPE:CONSTANT"),
+            (_, None) => {
+                bail!("expected in, out, inout, gated, null, TYPE:n, TYPE:arg, TYPE:CONSTANT or a preset")
+            }
             ("arg", _) => return Ok(Item::Scalar(format, Scalar::Argument(self.argument(format, true)))),
             ("n", _) => return Ok(Item::Scalar(format, Scalar::Length)),
             ("d", _) => return Ok(Item::Scalar(format, Scalar::RowLength)),
             ("rows", _) => return Ok(Item::Scalar(format, Scalar::Rows)),
+            (vectors, _) if vectors.starts_with("n/") => {
+                let width =
+                    vectors["n/".len()..].parse().ok().filter(|width| (1..=MAX_VECTOR).contains(width));
+                let width = width.with_context(|| format!("a vector has from 1 to {MAX_VECTOR} elements"))?;
+                self.multiple_of = self.multiple_of.max(width);
+                return Ok(Item::Scalar(format, Scalar::Vectors(width)));
+            }
             (constant, _) => return Ok(Item::Scalar(format, Scalar::Constant(format.parse(constant)?))),
         };
         Ok(self.buffer(role))
@@ -159,8 +167,23 @@ impl Signature {
         self.buffers.iter().position(Role::is_output).expect("parsing found one output")
     }
 
-    fn is_gated(&self) -> bool {
+    /// Checks that the items have the number, sizes and kinds of an entry's parameters.
+    pub fn check(&self, params: &[Param]) -> Result<()> {
+        let (items, declared) = (self.params.len(), params.len());
+        ensure!(items == declared, "it has {items} items for {declared} parameters");
+        let encoded = self.encode(0, &Case::default(), &vec![0; self.buffers.len()]);
+        for (place, item, bytes, param) in itertools::izip!(1.., &self.params, encoded, params) {
+            ensure!(bytes.len() == param.size, "item {place} has {} bytes, not {}", bytes.len(), param.size);
+            let is_float = matches!(item, Item::Scalar(format, _) if format.is_float());
+            ensure!(is_float || !matches!(&*param.type_name, "f32" | "f64"), "item {place} must be a float");
+        }
+        Ok(())
+    }
+
+    /// Whether each block takes a row of any length, rather than `per_block` elements.
+    pub fn is_by_rows(&self) -> bool {
         self.buffers.iter().any(|role| matches!(role, Role::Gated(_)))
+            || self.params.iter().any(Item::is_about_rows)
     }
 
     /// The rows of a launch and their length: one row for each block if `len` divides evenly, else one row.
@@ -170,7 +193,7 @@ impl Signature {
 
     /// The blocks that a launch of `len` elements needs.
     pub fn grid(&self, len: usize) -> u32 {
-        (if self.is_gated() { self.rows(len).0 } else { len.div_ceil(self.per_block) }) as u32
+        (if self.is_by_rows() { self.rows(len).0 } else { len.div_ceil(self.per_block) }) as u32
     }
 
     /// The bytes of each parameter, given the arguments that go by value and each buffer's address.
@@ -195,6 +218,7 @@ impl Signature {
                         Scalar::Argument(index) => scalars[index],
                         Scalar::Constant(bits) => bits,
                         Scalar::Length => format.nearest(len as f64),
+                        Scalar::Vectors(width) => format.nearest((len / width) as f64),
                         Scalar::RowLength => format.nearest(self.rows(len).1 as f64),
                         Scalar::Rows => format.nearest(self.rows(len).0 as f64),
                     };
@@ -214,6 +238,13 @@ impl Role {
 }
 
 impl Item {
+    fn is_about_rows(&self) -> bool {
+        match self {
+            Item::Struct(fields) => fields.iter().any(Item::is_about_rows),
+            other => matches!(other, Item::Scalar(_, Scalar::RowLength | Scalar::Rows)),
+        }
+    }
+
     fn align(&self) -> usize {
         match self {
             Item::Scalar(format, _) => format.bytes(),

@@ -7,8 +7,10 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::Deserialize;
 
-use super::{Code, Cuda, Kernel, Origin, Store};
-use crate::contract::terms::{BoundTerms, DomainTerm, Key, KnownTerms, LimitTerm, RegionTerms, applies};
+use super::{Code, Cuda, External, Images, Kernel, Origin, Store};
+use crate::contract::terms::{
+    BoundTerms, DomainTerm, Key, KnownTerms, LimitTerm, RegionTerms, Texts, applies,
+};
 use crate::contract::{Contract, RelativelyEqual};
 use crate::format::Format;
 use crate::function::Reference;
@@ -26,6 +28,11 @@ pub struct Spec {
     pub include: Vec<PathBuf>,
     pub define: Vec<String>,
     pub flags: Vec<String>,
+
+    pub python: Option<String>,
+    pub arrays: Option<String>,
+    pub command: Option<Texts>,
+    pub timeout: Option<f64>,
 
     pub entry: Option<String>,
     pub args: Option<String>,
@@ -63,6 +70,7 @@ pub struct Declaration {
     pub origin: Origin,
     /// Where the spec was written, if in a file.
     pub place: Option<Place>,
+    pub images: Images,
 }
 
 /// The lines of a manifest that describe a kernel.
@@ -73,11 +81,22 @@ pub struct Place {
     pub key_lines: BTreeMap<(String, Option<usize>), usize>,
 }
 
+/// Given a kernel's function, dtype and output, loads its code and gives the format of each argument.
+trait LoadCode: FnOnce(&Reference, Format, Format) -> Result<(Code, Vec<Format>)> {}
+
+impl<F: FnOnce(&Reference, Format, Format) -> Result<(Code, Vec<Format>)>> LoadCode for F {}
+
 impl Declaration {
     /// A kernel that flags describe. It has no snapshot and no corpus of its own.
     pub fn from_flags(spec: Spec, words: Vec<String>) -> Self {
         let origin = Origin { words, ..Origin::default() };
-        Declaration { spec, folder: Store::Disk(PathBuf::new()), origin, place: None }
+        Declaration {
+            spec,
+            folder: Store::Disk(PathBuf::new()),
+            origin,
+            place: None,
+            images: Images::default(),
+        }
     }
 
     pub fn name(&self) -> String {
@@ -89,11 +108,37 @@ impl Declaration {
                 .map(|stem| stem.to_string_lossy().into_owned())
         };
         let name = self.spec.name.clone().or_else(|| self.spec.entry.clone()).or_else(stem);
+        let name = name.or_else(|| self.spec.python.as_deref().map(|operator| operator.trim().to_owned()));
         name.or_else(|| self.spec.function.clone()).unwrap_or_default()
     }
 
     pub fn load(&self) -> Result<Kernel> {
-        self.build().map_err(|error| {
+        self.load_with(|reference, dtype, output| {
+            let spec = &self.spec;
+            let codes = [spec.source.is_some(), spec.python.is_some(), spec.command.is_some()];
+            let given = codes.into_iter().filter(|&is_given| is_given).count();
+            ensure!(given <= 1, "a kernel has only one of `source`, `python` and `command`");
+            if spec.python.is_some() || spec.command.is_some() {
+                let (external, inputs) = External::load(spec, &self.folder, dtype, reference)?;
+                return Ok((Code::External(Arc::new(external)), inputs));
+            }
+            let cuda = Cuda::load(self, dtype, output, reference.arity().max(1))?;
+            let inputs = cuda.signature.inputs.clone();
+            Ok((Code::Cuda(Arc::new(cuda)), inputs))
+        })
+    }
+
+    /// Loads a kernel whose runner the caller brings, and whose arguments have these formats.
+    pub fn load_host(&self, inputs: &[Format]) -> Result<Kernel> {
+        self.load_with(|reference, _, _| {
+            let arity = reference.arity().max(1);
+            ensure!(arity == inputs.len(), "{reference} takes {arity} argument(s), not {}", inputs.len());
+            Ok((Code::Host, inputs.to_vec()))
+        })
+    }
+
+    fn load_with(&self, code: impl LoadCode) -> Result<Kernel> {
+        self.build(code).map_err(|error| {
             let Some(place) = &self.place else { return error };
             let key = error.downcast_ref::<Key>().map(|key| (key.name.to_owned(), key.index));
             let line = key.and_then(|key| place.key_lines.get(&key)).unwrap_or(&place.line);
@@ -101,12 +146,12 @@ impl Declaration {
         })
     }
 
-    fn build(&self) -> Result<Kernel> {
+    fn build(&self, code: impl LoadCode) -> Result<Kernel> {
         let spec = &self.spec;
         let missing = |key: &str| match self.place {
             Some(_) => anyhow!("`{key}` is missing"),
             None => {
-                anyhow!("--{key} is missing: a file needs --function and --dtype to say what it computes")
+                anyhow!("--{key} is missing: --function and --dtype say what a kernel computes")
             }
         };
         let function = spec.function.as_ref().ok_or_else(|| missing("function"))?;
@@ -119,8 +164,7 @@ impl Declaration {
             .map_or(Ok(dtype), |name| name.parse())
             .context(Key::named("out_dtype"))?;
         ensure!(output.is_float(), "results must be floats, not {output}: name their format with out-dtype");
-        let cuda = Cuda::load(spec, &self.folder, dtype, reference.arity().max(1))?;
-        let inputs = cuda.signature.inputs.clone();
+        let (code, inputs) = code(&reference, dtype, output)?;
         Ok(Kernel {
             name: self.name(),
             contract: spec.contract(&inputs, dtype)?,
@@ -128,7 +172,7 @@ impl Declaration {
             inputs,
             dtype,
             output,
-            code: Code::Cuda(Arc::new(cuda)),
+            code,
             origin: self.origin.clone(),
         })
     }

@@ -1,20 +1,22 @@
 //! The GPU, through the CUDA driver.
 
+mod load;
 mod runner;
 
 pub use runner::GpuRunner;
 
 use std::ffi::c_void;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow};
 use cudarc::driver::sys::{self, CUresult};
-use cudarc::driver::{CudaContext, CudaFunction, CudaStream, DriverError, result};
+use cudarc::driver::{CudaContext, CudaFunction, CudaModule, CudaStream, DriverError, result};
 
 use super::RunError;
 use crate::error::Kind;
+use crate::kernel::Image;
 
 /// A launch that takes longer than this counts as never ending.
 pub const WATCHDOG: Duration = Duration::from_secs(5);
@@ -26,6 +28,7 @@ pub struct Gpu {
     pub context: Arc<CudaContext>,
     pub name: String,
     lost: AtomicBool,
+    last_module: Mutex<Option<(Arc<Image>, Arc<CudaModule>)>>,
 }
 
 impl Gpu {
@@ -42,7 +45,8 @@ impl Gpu {
         }
         match CudaContext::new(0) {
             Ok(context) => {
-                Ok(Some(Arc::new(Gpu { name: context.name()?, context, lost: AtomicBool::new(false) })))
+                let (lost, last_module) = Default::default();
+                Ok(Some(Arc::new(Gpu { name: context.name()?, context, lost, last_module })))
             }
             Err(DriverError(CUresult::CUDA_ERROR_NO_DEVICE | CUresult::CUDA_ERROR_STUB_LIBRARY)) => Ok(None),
             Err(error) => Err(error),

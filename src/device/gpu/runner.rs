@@ -5,12 +5,11 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Context, Result};
 use cudarc::driver::{CudaFunction, CudaSlice, CudaStream, DevicePtr};
-use cudarc::nvrtc::Ptx;
 
 use super::{Geometry, Gpu, launch};
 use crate::device::{Batch, CpuRunner, RunError, Runner, Staging};
 use crate::error::Kind;
-use crate::kernel::{Cuda, Image, Kernel};
+use crate::kernel::{Cuda, Kernel};
 
 /// The bytes before and after each buffer. A multiple of every alignment.
 const GUARD_BYTES: usize = 4096;
@@ -41,15 +40,8 @@ impl GpuRunner {
         executor: Option<CpuRunner>,
     ) -> Result<Self> {
         anyhow::ensure!(!gpu.is_lost(), RunError::DeviceLost);
-        let Image::Ptx { text, .. } = &cuda.image;
-        // The driver takes a C string of ASCII, and other characters can stand only in comments.
-        let image = Ptx::from_src(text.replace(|c: char| !c.is_ascii() || c == '\0', " "));
-        let module = gpu
-            .context
-            .load_module(image)
-            .with_context(|| format!("the GPU's driver rejects {}", cuda.source))?;
         let loaded = Loaded {
-            function: module.load_function(&cuda.entry)?,
+            function: gpu.function(cuda)?,
             stream: gpu.context.new_stream()?,
             arena: Mutex::new(None),
         };

@@ -1,0 +1,50 @@
+//! What a name suggests that a kernel computes.
+
+use crate::function::catalog;
+
+/// Names that libraries use for a function of the catalog, or for a simple expression.
+const SYNONYMS: [(&str, &str); 26] = [
+    ("abs", "abs(x)"),
+    ("arccos", "acos"),
+    ("arccosh", "acosh"),
+    ("arcsin", "asin"),
+    ("arcsinh", "asinh"),
+    ("arctan", "atan"),
+    ("arctan2", "atan2"),
+    ("arctanh", "atanh"),
+    ("divide", "div"),
+    ("expit", "sigmoid"),
+    ("gammaln", "lgamma"),
+    ("gelu_erf", "gelu"),
+    ("gelu_quick", "x*sigmoid(1.702*x)"),
+    ("log_sigmoid", "logsigmoid"),
+    ("neg", "-x"),
+    ("negative", "-x"),
+    ("normcdf", "ndtr"),
+    ("normcdfinv", "ndtri"),
+    ("power", "pow"),
+    ("psi", "digamma"),
+    ("recip", "reciprocal"),
+    ("relu", "max(x,0)"),
+    ("silu_and_mul", "silu(x)*y"),
+    ("sqr", "x*x"),
+    ("square", "x*x"),
+    ("swish", "silu"),
+];
+
+/// The function that goes by exactly this name.
+pub fn function_named(name: &str) -> Option<&'static str> {
+    let own = catalog().iter().map(|function| (function.name, function.name));
+    own.chain(SYNONYMS).find(|(known, _)| *known == name).map(|(_, function)| function)
+}
+
+/// The function that a Python operator is named for: `torch.special.i0`, `ops.py:i0`, `jax.jit(jnp.exp)`.
+pub fn function_of_operator(operator: &str) -> Option<&'static str> {
+    let is_path = |text: &str| text.chars().all(|c| c.is_alphanumeric() || "_.".contains(c));
+    let expression = operator.rsplit_once(".py:").map_or(operator, |(_, expression)| expression).trim();
+    let wrapped = ["torch.compile(", "jax.jit("]
+        .iter()
+        .find_map(|wrapper| expression.strip_prefix(wrapper)?.strip_suffix(')'));
+    let path = wrapped.unwrap_or(expression);
+    path.split(':').all(is_path).then(|| function_named(path.rsplit(['.', ':']).next()?))?
+}

@@ -1,0 +1,97 @@
+//! Files of GPU code, each read, compiled and parsed once however many kernels it holds.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use anyhow::{Context, Result, anyhow, ensure};
+
+use super::compile::{self, Options};
+use super::{Spec, Store, bundled, cubin};
+use crate::contract::terms::Key;
+use crate::files::{self, MIB};
+use crate::ptx::{Entry, Module};
+
+const MAX_SOURCE_BYTES: u64 = 256 * MIB;
+
+pub enum Image {
+    Ptx { text: String, module: Module },
+    Cubin { bytes: Vec<u8>, entries: Vec<Entry> },
+}
+
+impl Image {
+    /// Parses PTX. `source` names it in messages.
+    pub fn from_ptx(text: String, source: &str) -> Result<Self> {
+        let module =
+            Module::parse(&text).map_err(|error| anyhow!("{source}:{}: {}", error.line, error.message))?;
+        Ok(Image::Ptx { text, module })
+    }
+
+    /// Reads a .cu, .cubin or PTX file. `options` apply to the first.
+    pub fn read(path: &Path, options: &Options) -> Result<Self> {
+        let source = path.display().to_string();
+        let ending = path.extension().unwrap_or_default();
+        if ending == "cu" {
+            return Image::from_ptx(compile::compile(path, options)?, &format!("the PTX of {source}"));
+        }
+        ensure!(*options == Options::default(), "include, define and flags apply only to a .cu file");
+        if ending == "cubin" {
+            let bytes = files::read(path, MAX_SOURCE_BYTES)?;
+            let entries = cubin::entries(&bytes).with_context(|| format!("{source} is not a cubin"))?;
+            return Ok(Image::Cubin { bytes, entries });
+        }
+        Image::from_ptx(files::read_text(path, MAX_SOURCE_BYTES)?, &source)
+    }
+
+    pub fn entries(&self) -> &[Entry] {
+        match self {
+            Image::Ptx { module, .. } => module.entries(),
+            Image::Cubin { entries, .. } => entries,
+        }
+    }
+}
+
+/// The images that the kernels of one manifest share. Failures are kept too: compiling again is slow.
+#[derive(Clone, Default)]
+pub struct Images(Arc<Mutex<Vec<Loaded>>>);
+
+struct Loaded {
+    path: PathBuf,
+    options: Options,
+    image: Result<Arc<Image>, String>,
+}
+
+impl Images {
+    /// Makes `image` stand for the file at `path`.
+    pub fn provide(&self, path: PathBuf, image: Image) {
+        let loaded = Loaded { path, options: Options::default(), image: Ok(Arc::new(image)) };
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).push(loaded);
+    }
+
+    /// The image of the file at `path`, built as `spec` says with its paths relative to `folder`.
+    pub(super) fn get(&self, path: &Path, spec: &Spec, folder: &Store) -> Result<Arc<Image>> {
+        let include = spec.include.iter().map(|path| folder.folder().join(path)).collect();
+        let options = Options { include, define: spec.define.clone(), flags: spec.flags.clone() };
+        let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(loaded) = all.iter().find(|loaded| loaded.path == path && loaded.options == options) {
+            return loaded.image.clone().map_err(|cause| anyhow!(cause).context(Key::named("source")));
+        }
+        let image = match folder {
+            Store::Disk(_) => Image::read(path, &options),
+            Store::Embedded(_) => bundled::file(path)
+                .with_context(|| format!("{} is not bundled", path.display()))
+                .and_then(|text| Image::from_ptx(text.to_owned(), &path.display().to_string())),
+        }
+        .map(Arc::new);
+        // Only the first kernel to fail repeats all that the compiler printed.
+        let briefly = |error| format!("{error:#}").lines().next().unwrap_or_default().to_owned();
+        all.push(Loaded { path: path.to_owned(), options, image: image.as_ref().cloned().map_err(briefly) });
+        image.context(Key::named("source"))
+    }
+}
+
+impl fmt::Debug for Images {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Images")
+    }
+}

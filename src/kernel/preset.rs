@@ -1,0 +1,120 @@
+//! The launch signatures of common libraries, by name.
+
+use itertools::Itertools;
+
+use super::Signature;
+use crate::format::Format;
+use crate::ptx::Entry;
+
+/// What a preset needs to know of a kernel.
+#[derive(Clone, Copy)]
+pub struct Shape<'a> {
+    pub entry: &'a Entry,
+    pub arity: usize,
+    pub dtype: Format,
+    pub output: Format,
+}
+
+pub struct Preset {
+    pub name: &'static str,
+    /// The lists that the library uses, the likeliest first.
+    lists: fn(Shape) -> Vec<String>,
+    pub per_block: Option<usize>,
+    pub multiple_of: Option<usize>,
+}
+
+const fn preset(name: &'static str, lists: fn(Shape) -> Vec<String>) -> Preset {
+    Preset { name, lists, per_block: None, multiple_of: None }
+}
+
+pub static PRESETS: [Preset; 8] = [
+    preset("ferrotorch", |shape| vec![format!("{}out,u32:n", shape.inputs()), "in,out,u32:arg,u32:n".into()]),
+    preset("ggml", |shape| {
+        let gated = "in,in,out,i64:n,i64:n,i64:n,i64:n".into();
+        vec![format!("{}out,i32:n", shape.inputs()), format!("in,out,i32:n,{}:arg", shape.dtype), gated]
+    }),
+    preset("candle", |shape| {
+        let middles = [shape.inputs(), format!("{}:arg,in,", shape.dtype)];
+        middles.map(|middle| format!("u64:n,u64:1,null,{middle}out")).into()
+    }),
+    Preset {
+        // Triton appends pointers to scratch memory, whose number depends on its version.
+        per_block: Some(1024),
+        multiple_of: Some(16),
+        ..preset("triton", |shape| {
+            let lengths = ["i32", "i64"].into_iter().cartesian_product([2, 1, 0]);
+            lengths
+                .map(|(length, nulls)| format!("{}out,{length}:n{}", shape.inputs(), ",null".repeat(nulls)))
+                .collect()
+        })
+    },
+    preset("numba", |shape| {
+        let array = |role: &str, format: Format| {
+            format!("null,null,u64:n,u64:{size},{role},u64:n,u64:{size}", size = format.bytes())
+        };
+        let inputs = vec![array("in", shape.dtype); shape.arity].join(",");
+        let output = array("out", shape.output);
+        vec![format!("{inputs},{output}"), array("inout", shape.dtype)]
+    }),
+    preset("hpt", |shape| {
+        vec![format!("out,{}i32:n", shape.inputs()), format!("out,in,{}:arg,i32:n", shape.dtype)]
+    }),
+    preset("vllm", |_| vec!["out,gated,i32:d".into(), "out,in,i32:d".into()]),
+    preset("cubecl", |shape| {
+        // Each buffer's length comes twice, as allocated and as used: in a struct, or behind a pointer.
+        let lengths = |count: usize| vec!["u32:n"; count].join(",");
+        let by_value = lengths(shape.entry.params.last().map_or(0, |param| param.size / 4));
+        let in_memory = lengths(2 * (shape.arity + 1));
+        let endings = [format!("[{in_memory}]"), format!("{{{by_value}}}"), format!("null,{{{by_value}}}")];
+        endings.map(|ending| format!("{}out,{ending}", shape.inputs())).into()
+    }),
+];
+
+impl Shape<'_> {
+    fn inputs(&self) -> String {
+        "in,".repeat(self.arity)
+    }
+
+    /// The list for a kernel that takes a buffer for each argument, then the output, then the length.
+    pub fn default_list(&self) -> String {
+        let is_wide = self.entry.params.last().is_some_and(|param| param.size == 8);
+        format!("{}out,{}:n", self.inputs(), if is_wide { Format::U64 } else { Format::U32 })
+    }
+
+    /// Reads `list`, and checks it against the function and the entry's parameters.
+    pub fn signature(&self, list: &str) -> anyhow::Result<Signature> {
+        let signature = Signature::parse(list, self.dtype)?;
+        let (arity, supplied) = (self.arity, signature.inputs.len());
+        anyhow::ensure!(
+            supplied == arity,
+            "the function takes {arity} argument(s), but `{list}` supplies {supplied}"
+        );
+        signature.check(&self.entry.params).map_err(|cause| {
+            let declared = self.entry.params.iter().map(|param| match param.type_name.as_str() {
+                "b8" => format!("{} bytes", param.size),
+                name => name.to_owned(),
+            });
+            anyhow::anyhow!(
+                "`{list}` does not fit the entry's parameters ({}): {cause}",
+                { declared }.join(", ")
+            )
+        })?;
+        Ok(signature)
+    }
+}
+
+impl Preset {
+    pub fn named(name: &str) -> Option<&'static Preset> {
+        PRESETS.iter().find(|preset| preset.name == name)
+    }
+
+    /// The first of the library's lists that fits, or else its first.
+    pub fn list(&self, shape: Shape) -> String {
+        let lists = (self.lists)(shape);
+        lists.iter().find(|list| shape.signature(list).is_ok()).unwrap_or(&lists[0]).clone()
+    }
+
+    pub fn fits(&self, shape: Shape) -> bool {
+        shape.signature(&self.list(shape)).is_ok()
+    }
+}
