@@ -66,7 +66,7 @@ fn trial(name: String, test: impl FnOnce() -> Result<()> + Send + 'static) -> Tr
 }
 
 fn main() {
-    let has_gpu = matches!(Device::open(Choice::Auto), Ok(Device::Gpu(_)));
+    let has_gpu = Device::open(Choice::Auto).is_ok_and(|device| device.gpu().is_some());
     let mut trials = vec![trial("every_function_has_four_kernels".into(), every_function_has_four_kernels)];
     for declaration in bundled::all() {
         trials.push(trial(format!("cpu::{}", declaration.name()), || on_the_cpu(declaration)));
