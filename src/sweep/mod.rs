@@ -1,0 +1,180 @@
+//! `sweep`: every input, or a time-boxed search where they are too many.
+//!
+//! A [screen](crate::screen) judges each result beside the kernel. MPFR re-judges the worst and the doubtful,
+//! and checks the screen. The devices do the same arithmetic, so the result depends on neither the device
+//! nor the sharding.
+
+mod confirm;
+mod gpu;
+mod harvest;
+mod host;
+mod judge;
+mod partial;
+mod plan;
+mod rules;
+mod score;
+mod screening;
+mod search;
+mod shard;
+mod space;
+mod tile;
+
+pub use judge::{SHARE_TOLERANCE, ULP_TOLERANCE};
+pub use partial::Partial;
+pub use shard::{Shard, merge};
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use itertools::Itertools;
+
+use crate::cache::Cache;
+use crate::conclude::{conclude, stale_deviations};
+use crate::device::RunError;
+use crate::error::Kind;
+use crate::format::{Case, Interval};
+use crate::generate::{DEFAULT_SEED, Generator};
+use crate::outcome::{Finding, Outcome};
+use crate::screen::Screen;
+use crate::subject::{Gap, Subject};
+use crate::summary::{Summary, Tally};
+use harvest::Harvest;
+use space::Space;
+
+/// MPFR itself judges each input if there are no more than this, ...
+const UNSCREENED_LIMIT: u64 = 1 << 16;
+
+/// ... or than this where no screen applies.
+const UNSCREENABLE_LIMIT: usize = 1 << 20;
+
+/// The inputs that MPFR judges between two looks at the clock and at Ctrl-C.
+const UNSCREENED_BATCH: usize = 1 << 12;
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// Chooses where the screen is checked, and what a search tries.
+    pub seed: u64,
+    /// `LO..HI`, which confines the first argument.
+    pub range: Option<String>,
+    pub shard: Shard,
+    /// Whether the outcome carries what [`merge`] needs.
+    pub is_mergeable: bool,
+    /// How long a search runs.
+    pub search_time: Duration,
+    pub cache: Cache,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        let search_time = Duration::from_secs(10);
+        Options { seed: DEFAULT_SEED, range: None, shard: Shard::WHOLE, is_mergeable: false, search_time, cache: Cache::standard() }
+    }
+}
+
+/// How a caller follows a sweep, and ends it early.
+pub struct Watch<'a> {
+    pub stop: &'a AtomicBool,
+    /// Told how much is done, and of how much.
+    pub progress: &'a (dyn Fn(u64, u64) + Sync),
+}
+
+impl Default for Watch<'_> {
+    fn default() -> Self {
+        static NEVER: AtomicBool = AtomicBool::new(false);
+        Watch { stop: &NEVER, progress: &|_, _| {} }
+    }
+}
+
+/// Runs a kernel on whole cells and screens the results.
+trait Engine {
+    fn cells_at_once(&self) -> usize;
+
+    fn screen(&mut self, cells: &[Interval]) -> Result<Harvest, Halt>;
+}
+
+/// Why an engine gave no harvest.
+enum Halt {
+    Interrupted,
+    /// A launch failed somewhere among these indices.
+    Launch(Interval, RunError),
+}
+
+pub fn sweep(subject: &Subject, options: &Options, watch: &Watch) -> Result<Outcome> {
+    let space = Space::of(&subject.kernel, range(subject, options)?).filter(|space| space.count(space.whole()) > UNSCREENED_LIMIT);
+    let (generator, screened) = std::thread::scope(|scope| {
+        let generator = scope.spawn(|| Generator::new(&subject.kernel, options.range.as_deref()));
+        let screened = space.map_or(Ok(None), |space| screening::sweep(subject, &space, options, watch));
+        (generator.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), screened)
+    });
+    let generator = generator?;
+    let partial = match screened? {
+        Some(partial) => partial,
+        None => match generator.all(UNSCREENABLE_LIMIT) {
+            Some(cases) => judge_each(subject, &cases, options.shard, watch)?,
+            None => search::search(subject, &generator, options, watch)?,
+        },
+    };
+    finish(subject, &generator, &partial, options)
+}
+
+/// Sweeps with a screen of the caller's. It is checked like any other.
+pub fn sweep_with_screen(subject: &Subject, screen: Screen, options: &Options) -> Result<Outcome> {
+    let space = Space::of(&subject.kernel, range(subject, options)?).context("no screen applies to this kernel")?;
+    let partial = screening::sweep_with(subject, &space, screen, options, &Watch::default())?;
+    finish(subject, &Generator::new(&subject.kernel, options.range.as_deref())?, &partial, options)
+}
+
+fn range(subject: &Subject, options: &Options) -> Result<Interval> {
+    let format = subject.kernel.inputs[0];
+    options.range.as_ref().map_or(Ok(Interval::all(format)), |text| Interval::parse(format, text).context("--range"))
+}
+
+fn judge_each(subject: &Subject, cases: &[Case], shard: Shard, watch: &Watch) -> Result<Partial> {
+    let batches = shard.share(cases.chunks(UNSCREENED_BATCH).enumerate().collect_vec());
+    let mut partial = Partial { digest: Some(0), ..Partial::default() };
+    for (done, &(number, cases)) in batches.iter().enumerate() {
+        partial.was_interrupted |= watch.stop.load(Ordering::Relaxed);
+        if !partial.is_complete() {
+            partial.summary.unjudged += cases.len() as u64;
+            continue;
+        }
+        let trials = subject.trials(cases)?;
+        let digests = (number * UNSCREENED_BATCH..).zip(&trials).map(|(index, trial)| match trial {
+            Ok(crate::subject::Sample { got, .. }) | Err(Gap::Undecided { got }) => {
+                score::digest(index as u32, *got as u32).wrapping_add(score::digest(!(index as u32), (got >> 32) as u32))
+            }
+            Err(_) => 0,
+        });
+        let digest = digests.reduce(u64::wrapping_add);
+        partial.merge(Partial { summary: Summary::of(subject, cases, &trials), digest, ..Partial::default() });
+        (watch.progress)(done as u64 + 1, batches.len() as u64);
+    }
+    Ok(partial)
+}
+
+fn finish(subject: &Subject, generator: &Generator, partial: &Partial, options: &Options) -> Result<Outcome> {
+    let (kernel, format) = (&subject.kernel, subject.kernel.inputs[0]);
+    // Minimizing from the worst input alone gives the shard that holds it the same counterexample as the whole.
+    let mut narrowed = partial.summary.clone();
+    narrowed.broken.values_mut().for_each(|tally| *tally = Tally::one(format, tally.witness.clone()));
+    let mut outcome = conclude(subject, generator, &narrowed, false)?;
+
+    let saw_all = partial.is_complete() && partial.sampled.is_empty();
+    // A sweep does not vary its launches, so it cannot tell that a flaw in launching is gone.
+    let may_occur = |index, known: &crate::contract::Known| !saw_all || !known.kind.is_of_a_value() || partial.summary.known.contains_key(&index);
+    let stale = stale_deviations(kernel, generator, may_occur);
+    if options.shard == Shard::WHOLE {
+        outcome.findings.extend(stale.iter().cloned());
+    }
+    if options.is_mergeable {
+        let stale = if options.shard == Shard::WHOLE { Vec::new() } else { stale };
+        outcome.shard = Some(shard::Record::text(kernel, generator.axes[0].range, options.shard, partial, stale)?);
+    }
+    partial.describe(format, options.shard, &mut outcome);
+    if partial.was_interrupted {
+        outcome.findings.push(Finding::general(Kind::Unjudged, "interrupted; this is what was known by then".into()));
+        outcome.settle();
+    }
+    Ok(outcome)
+}

@@ -1,0 +1,77 @@
+//! What a part of a sweep found. Parts merge in any order to the same whole.
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+use super::Shard;
+use crate::format::{Format, Interval};
+use crate::minimize::MAX_INTERVALS;
+use crate::outcome::{Outcome, Span};
+use crate::summary::{Summary, Tally};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Partial {
+    pub summary: Summary,
+    /// The sum of a hash of each output and its input's index, if all were run.
+    pub digest: Option<u64>,
+    /// The first argument's ranks where the screen left too much in doubt, so that MPFR only took a sample.
+    pub sampled: Vec<Interval>,
+    /// The inputs that a search screened, if the inputs were too many to go through.
+    pub searched: Option<u64>,
+    pub was_interrupted: bool,
+}
+
+impl Partial {
+    pub fn merge(&mut self, other: Partial) {
+        self.summary.merge(other.summary);
+        self.digest = self.digest.into_iter().chain(other.digest).reduce(u64::wrapping_add);
+        self.searched = self.searched.into_iter().chain(other.searched).reduce(u64::saturating_add);
+        self.sampled.extend(other.sampled);
+        self.sampled.sort_unstable();
+        self.was_interrupted |= other.was_interrupted;
+    }
+
+    /// Whether every input of the part was run.
+    pub fn is_complete(&self) -> bool {
+        self.searched.is_none() && !self.was_interrupted && !self.summary.broken.keys().any(|kind| kind.stops_a_launch())
+    }
+
+    /// Fills in all of `outcome` that takes no kernel to work out. The first argument is of `format`.
+    pub(super) fn describe(&self, format: Format, shard: Shard, outcome: &mut Outcome) {
+        let summary = &self.summary;
+        let totals = |tally: &Tally| (tally.count, Span::all(format, &tally.extent(format, MAX_INTERVALS)));
+        for finding in &mut outcome.findings {
+            if let Some(tally) = summary.broken.get(&finding.kind) {
+                (finding.count, finding.extent) = totals(tally);
+            }
+        }
+        let class_errors = outcome.class_error_groups.iter_mut().zip(summary.class_errors.values());
+        for (group, tally) in class_errors.chain(outcome.known_deviations.iter_mut().zip(summary.known.values())) {
+            (group.count, group.extent) = totals(tally);
+        }
+        outcome.histogram.iter_mut().zip(summary.histogram).for_each(|(bucket, count)| bucket.count = count);
+        (outcome.inputs, outcome.unjudged) = (summary.inputs, summary.unjudged);
+        (outcome.max_ulp, outcome.mean_ulp) = (summary.max_ulp(), summary.mean_ulp());
+        outcome.class_errors = summary.class_error_count();
+        outcome.exhaustive = self.is_complete() && summary.unjudged == 0 && shard == Shard::WHOLE;
+        outcome.digest = self.digest.filter(|_| self.is_complete()).map(|digest| format!("{digest:016x}"));
+        outcome.notes = self.notes(format, shard);
+        outcome.settle();
+    }
+
+    fn notes(&self, format: Format, shard: Shard) -> Vec<String> {
+        let mut notes = Vec::new();
+        if shard != Shard::WHOLE {
+            notes.push(format!("shard {shard}; `ulpscope merge` joins the shards' JSON"));
+        }
+        if let Some(count) = self.searched {
+            notes.push(format!("the maximum is a lower bound: a search screened {:.2e} inputs, and MPFR judged those counted", count as f64));
+        }
+        if !self.sampled.is_empty() {
+            let join = |a: Interval, b: Interval| if b.first <= a.last + 1 { Ok(a.hull(b)) } else { Err((a, b)) };
+            let ranges = self.sampled.iter().copied().coalesce(join).map(|run| run.text(format)).join(", ");
+            notes.push(format!("the maximum is a lower bound: no screen decides every input of {ranges}, so MPFR took samples"));
+        }
+        notes
+    }
+}

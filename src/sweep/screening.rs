@@ -1,0 +1,110 @@
+//! The two-tier sweep: a device screens cells while MPFR confirms the ones before.
+
+use std::sync::Mutex;
+use std::sync::atomic::Ordering;
+
+use anyhow::{Result, anyhow};
+use itertools::Itertools;
+
+use super::confirm::Confirmation;
+use super::gpu::{self, GpuEngine};
+use super::host::HostEngine;
+use super::plan::Plan;
+use super::space::Space;
+use super::{Engine, Halt, Options, Partial, Watch};
+use crate::device::RunError;
+use crate::format::Interval;
+use crate::screen::Screen;
+use crate::subject::{Gap, Subject};
+use crate::summary::{Summary, Tally, Witness};
+
+/// The inputs that show whether a screen for several arguments is of any use.
+const TRIAL_INPUTS: u64 = 256;
+
+/// Sweeps the shard's cells. Nothing if no screen can be composed for the function.
+pub fn sweep(subject: &Subject, space: &Space, options: &Options, watch: &Watch) -> Result<Option<Partial>> {
+    let kernel = &subject.kernel;
+    let cells = options.shard.share(space.cells());
+    let runner = subject.runner.gpu().filter(|runner| gpu::layout::suits(kernel, runner));
+    let screen = std::thread::scope(|scope| {
+        // The engine reports any error in loading, when it tries again.
+        scope.spawn(|| runner.map(gpu::warm_up));
+        Plan::screen(kernel, space, &cells, &options.cache)
+    })?;
+    let is_decided = |&index: &u32| !screen.enclose(&space.case(index)).is_unknown();
+    let trial = space.scatter(space.whole(), TRIAL_INPUTS, 0);
+    if kernel.inputs.len() > 1 && !trial.is_empty() && !trial.iter().any(is_decided) {
+        return Ok(None);
+    }
+    sweep_with(subject, space, screen, options, watch).map(Some)
+}
+
+/// Sweeps the shard's cells with the given screen.
+pub fn sweep_with(subject: &Subject, space: &Space, screen: Screen, options: &Options, watch: &Watch) -> Result<Partial> {
+    let kernel = &subject.kernel;
+    let cells = options.shard.share(space.cells());
+    if cells.is_empty() {
+        return Ok(Partial { digest: Some(0), ..Partial::default() });
+    }
+    let plan = Plan::new(kernel, space.clone(), &cells, screen, &options.cache)?;
+    let mut host = HostEngine { kernel, runner: &*subject.runner, plan: &plan, stop: watch.stop };
+    let runner = subject.runner.gpu().filter(|runner| gpu::layout::suits(kernel, runner));
+    let mut device = runner.map(|runner| GpuEngine::new(kernel, runner, &plan)).transpose()?;
+    let engine: &mut dyn Engine = if let Some(device) = &mut device { device } else { &mut host };
+
+    let total: u64 = cells.iter().map(|&cell| space.count(cell)).sum();
+    let confirmation = Confirmation { subject, plan: &plan, seed: options.seed };
+    let gathered = Mutex::new(Ok(Partial::default()));
+    let lock = || gathered.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
+    let mut done = 0;
+    let halt = rayon::in_place_scope(|scope| {
+        for cells in cells.chunks(engine.cells_at_once()) {
+            if watch.stop.load(Ordering::Relaxed) || lock().is_err() {
+                return Some(Halt::Interrupted);
+            }
+            let harvest = match engine.screen(cells) {
+                Ok(harvest) => harvest,
+                Err(halt) => return Some(halt),
+            };
+            let (confirmation, lock) = (&confirmation, &lock);
+            scope.spawn(move |_| match (confirmation.confirm(cells, &harvest), &mut *lock()) {
+                (Ok(part), Ok(whole)) => whole.merge(part),
+                (Err(error), whole @ Ok(_)) => *whole = Err(error),
+                (_, Err(_)) => {}
+            });
+            done += cells.iter().map(|&cell| space.count(cell)).sum::<u64>();
+            (watch.progress)(done, total);
+        }
+        None
+    });
+    let mut partial = std::mem::replace(&mut *lock(), Err(anyhow!("taken")))?;
+    match halt {
+        None => return Ok(partial),
+        Some(Halt::Interrupted) => partial.was_interrupted = true,
+        Some(Halt::Launch(block, error)) => partial.summary.merge(blame(subject, &plan, block, error, watch)?),
+    }
+    partial.summary.unjudged += total - done;
+    partial.digest = None;
+    Ok(partial)
+}
+
+/// Finds an input of `block` that makes a launch fail. The summary holds that failure, and counts nothing.
+fn blame(subject: &Subject, plan: &Plan, mut block: Interval, error: RunError, watch: &Watch) -> Result<Summary> {
+    let RunError::Misbehaved(misbehaviour) = error else { return Err(error.into()) };
+    // The GPU only tells that one of many cells failed. The executor can go through them.
+    if let Some(runner) = subject.runner.gpu().and(subject.runner.executor()) {
+        let mut host = HostEngine { kernel: &subject.kernel, runner, plan, stop: watch.stop };
+        let planned = plan.space.blocks(block, plan.space.cell_size()).filter(|cell| plan.starts_segment(cell.first as u32));
+        if let Some(Halt::Launch(launch, _)) = planned.into_iter().find_map(|cell| host.screen(&[cell]).err()) {
+            block = launch;
+        }
+    }
+    let indices = (block.first..=block.last).map(|index| index as u32).filter(|&index| plan.space.holds(index));
+    let cases = indices.take(1 << 14).map(|index| plan.space.case(index)).collect_vec();
+    let outputs = subject.outputs(&cases)?;
+    let culprit = outputs.iter().position(|output| matches!(output, Err(Gap::Misbehaved(_))));
+    let witness = Witness { case: cases[culprit.unwrap_or(0)], sample: None, message: Some(misbehaviour.message) };
+    let mut summary = Summary::default();
+    Tally::one(plan.space.formats[0], witness).add_to(&mut summary.broken, misbehaviour.kind);
+    Ok(summary)
+}
