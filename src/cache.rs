@@ -4,7 +4,7 @@
 //! only a shortcut, so one that is damaged, missing or read-only costs time and nothing else.
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use anyhow::Result;
@@ -32,6 +32,10 @@ impl Cache {
     /// A cache that keeps nothing.
     pub fn none() -> Self {
         Cache { folder: None }
+    }
+
+    pub fn folder(&self) -> Option<&Path> {
+        self.folder.as_deref()
     }
 
     /// The entry of `kind` that `sources` determine, which `build` makes if it is missing or damaged.

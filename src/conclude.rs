@@ -67,6 +67,7 @@ pub fn conclude(
         snapshot: None,
         unreached_branches: Vec::new(),
         digest: None,
+        shard: None,
         notes: Vec::new(),
     };
     outcome.settle();

@@ -1,5 +1,6 @@
 //! Judges GPU math kernels against MPFR.
 
+pub mod cache;
 pub mod check;
 pub mod cli;
 pub mod compare;
@@ -19,7 +20,9 @@ pub mod minimize;
 pub mod outcome;
 pub mod ptx;
 pub mod report;
+pub mod screen;
 pub mod snapshot;
 pub mod subject;
 pub mod summary;
 pub mod trace;
+pub mod sweep;

@@ -114,6 +114,9 @@ pub struct Outcome {
     /// A hash of all outputs, from a sweep.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub digest: Option<String>,
+    /// What `merge` needs of a sweep's shard. It is text, which tools that round large numbers leave alone.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shard: Option<String>,
     pub notes: Vec<String>,
 }
 

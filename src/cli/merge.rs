@@ -2,13 +2,17 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 
+use super::sinks::Sinks;
 use super::{Exit, output};
-use crate::outcome::{Outcome, Results, VERSION};
+use crate::files;
+use crate::outcome::{Results, VERSION};
 use crate::report::text;
 use crate::sweep::merge;
+
+const MAX_FILE_BYTES: u64 = 1 << 30;
 
 #[derive(Args)]
 pub struct Merge {
@@ -18,24 +22,27 @@ pub struct Merge {
     /// Print the results as JSON
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    sinks: Sinks,
 }
 
 impl Merge {
     pub fn run(self) -> Result<Exit> {
         let mut shards = Vec::new();
         for file in &self.files {
-            let text = crate::files::read(file)?;
+            let text = files::read_text(file, MAX_FILE_BYTES)?;
             let results: Results = serde_json::from_str(&text).with_context(|| format!("{} is not a sweep's JSON", file.display()))?;
             ensure!(results.version == VERSION, "{} is of version {}, not {VERSION}", file.display(), results.version);
+            if let Some(error) = results.errors.first() {
+                bail!("{}: {} could not run: {}", file.display(), error.name, error.message);
+            }
             ensure!(!results.kernels.is_empty(), "{} holds no result", file.display());
             shards.extend(results.kernels);
         }
-        let outcomes = merge(shards)?;
-        let exit = if outcomes.iter().all(Outcome::passed) { Exit::Well } else { Exit::Broken };
-        match self.json {
-            true => output::json(&Results::new(outcomes))?,
-            false => output::print(outcomes.iter().map(text::outcome).collect::<String>())?,
+        let results = Results::new(merge(shards)?);
+        if !self.json {
+            output::print(results.kernels.iter().map(text::outcome).collect::<String>())?;
         }
-        Ok(exit)
+        self.sinks.finish(&results, self.json)
     }
 }

@@ -7,12 +7,14 @@ mod doctor;
 mod eval;
 mod explain;
 mod list;
+mod merge;
 mod output;
 mod reference;
 mod report;
 mod run;
 mod select;
 mod sinks;
+mod sweep;
 mod values;
 
 use std::ffi::OsString;
@@ -50,6 +52,10 @@ enum Command {
     Report(report::Report),
     /// Print a script that completes commands and flags in a shell
     Completions(completions::Completions),
+    /// Judge every input; where they are too many, search for the worst
+    Sweep(sweep::Sweep),
+    /// Join the results of a sweep's shards
+    Merge(merge::Merge),
     /// Say what is installed, and check the hardware model against the GPU
     Doctor(doctor::Doctor),
 }
@@ -73,6 +79,8 @@ impl Command {
             Command::Explain(command) => command.run(),
             Command::Report(command) => command.run(),
             Command::Completions(command) => command.run(),
+            Command::Sweep(command) => command.run(),
+            Command::Merge(command) => command.run(),
             Command::Doctor(command) => command.run(),
         }
     }

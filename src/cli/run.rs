@@ -1,5 +1,7 @@
 //! What commands that judge whole kernels share: their flags, the loop over kernels, and the printing.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use anyhow::Result;
 use clap::Args;
 
@@ -11,6 +13,9 @@ use crate::generate::DEFAULT_SEED;
 use crate::outcome::{NotRun, Outcome, Results};
 use crate::report::text;
 use crate::subject::Subject;
+
+/// Set by Ctrl-C in a command that catches it. No further kernel is started.
+pub static STOP: AtomicBool = AtomicBool::new(false);
 
 #[derive(Args, Clone)]
 pub struct Run {
@@ -56,7 +61,7 @@ impl Run {
     ) -> Result<()> {
         let declarations = self.flags.select(words)?;
         let device = Device::open(self.flags.device)?;
-        for declaration in &declarations {
+        for declaration in declarations.iter().take_while(|_| !STOP.load(Ordering::Relaxed)) {
             match declaration.load().and_then(|kernel| judge(&Subject::new(kernel, &device)?)) {
                 Ok(outcome) => {
                     if !self.json {

@@ -1,6 +1,6 @@
 //! `ulpscope sweep`.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -8,7 +8,7 @@ use clap::Args;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::Exit;
-use super::run::Run;
+use super::run::{Run, STOP};
 use crate::sweep::{Options, Shard, Watch, sweep};
 
 /// A sweep that ends sooner shows no progress bar.
@@ -16,8 +16,6 @@ const QUIET: Duration = Duration::from_millis(500);
 
 /// The exit status of a shell's command that SIGINT ended.
 const KILLED: i32 = 130;
-
-static STOP: AtomicBool = AtomicBool::new(false);
 
 #[derive(Args)]
 pub struct Sweep {
@@ -53,7 +51,7 @@ impl Sweep {
         };
         ctrlc::set_handler(on_interrupt).context("cannot catch Ctrl-C")?;
         let style = ProgressStyle::with_template("{msg} {wide_bar} {percent}%, {eta} left")?;
-        let exit = self.run.each_until(&STOP, |subject| {
+        let exit = self.run.each(|subject| {
             let bar = ProgressBar::no_length().with_style(style.clone()).with_message(subject.kernel.name.clone());
             let progress = |done, total| {
                 if bar.elapsed() > QUIET {

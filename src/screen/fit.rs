@@ -233,7 +233,7 @@ fn binade_range(sample: &Sample) -> Enclosure {
 
 /// Turns Newton's form into plain coefficients.
 fn monomials(newton: &[f64], nodes: &[f64]) -> [f64; MAX_TERMS] {
-    let mut coefficients = [0.0; MAX_TERMS];
+    let mut coefficients = [0f64; MAX_TERMS];
     for (&difference, &node) in newton.iter().zip(nodes).rev() {
         let mut carried = difference;
         for coefficient in &mut coefficients {

@@ -102,6 +102,7 @@ impl Confirmation<'_> {
             Tally::one(format, witness).add_to(&mut summary.broken, Kind::Position);
             return Ok(());
         }
+        summary.heat_map.add(&self.plan.space.formats, sample);
         let Some((number, count)) = nominee.tally else {
             summary.offer_worst(format.binade(sample.case[0]), sample);
             return Ok(());

@@ -30,6 +30,7 @@ use anyhow::{Context, Result};
 use itertools::Itertools;
 
 use crate::cache::Cache;
+use crate::check::{self, Effort};
 use crate::conclude::{conclude, stale_deviations};
 use crate::device::RunError;
 use crate::error::Kind;
@@ -60,6 +61,8 @@ pub struct Options {
     pub shard: Shard,
     /// Whether the outcome carries what [`merge`] needs.
     pub is_mergeable: bool,
+    /// Whether a quick `check` comes first, so that a sweep passes nothing that it would fail.
+    pub checks_first: bool,
     /// How long a search runs.
     pub search_time: Duration,
     pub cache: Cache,
@@ -68,7 +71,7 @@ pub struct Options {
 impl Default for Options {
     fn default() -> Self {
         let search_time = Duration::from_secs(10);
-        Options { seed: DEFAULT_SEED, range: None, shard: Shard::WHOLE, is_mergeable: false, search_time, cache: Cache::standard() }
+        Options { seed: DEFAULT_SEED, range: None, shard: Shard::WHOLE, is_mergeable: false, checks_first: true, search_time, cache: Cache::standard() }
     }
 }
 
@@ -101,28 +104,53 @@ enum Halt {
 }
 
 pub fn sweep(subject: &Subject, options: &Options, watch: &Watch) -> Result<Outcome> {
-    let space = Space::of(&subject.kernel, range(subject, options)?).filter(|space| space.count(space.whole()) > UNSCREENED_LIMIT);
-    let (generator, screened) = std::thread::scope(|scope| {
-        let generator = scope.spawn(|| Generator::new(&subject.kernel, options.range.as_deref()));
-        let screened = space.map_or(Ok(None), |space| screening::sweep(subject, &space, options, watch));
-        (generator.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), screened)
+    let kernel = &subject.kernel;
+    let space = Space::of(kernel, range(subject, options)?).filter(|space| space.count(space.whole()) > UNSCREENED_LIMIT);
+    let (screen, rehearsal) = std::thread::scope(|scope| {
+        // The engine reports any error in loading, when it tries again.
+        scope.spawn(|| space.as_ref().and(subject.runner.gpu()).map(gpu::warm_up));
+        let screen = || space.as_ref().map_or(Ok(None), |space| screening::screen(kernel, space, options));
+        rayon::join(screen, || rehearse(subject, options))
     });
-    let generator = generator?;
-    let partial = match screened? {
-        Some(partial) => partial,
-        None => match generator.all(UNSCREENABLE_LIMIT) {
+    let (screen, rehearsal) = (screen?, rehearsal?);
+    let generator = || Generator::new(kernel, options.range.as_deref());
+    let (generator, partial) = if rehearsal.iter().any(|finding| finding.kind.stops_a_launch()) {
+        (generator()?, Partial { was_stopped: true, ..Partial::default() })
+    } else if let Some((space, screen)) = space.zip(screen) {
+        let mut made = None;
+        let partial = rayon::in_place_scope(|scope| {
+            scope.spawn(|_| made = Some(generator()));
+            screening::sweep(subject, &space, screen, options, watch)
+        });
+        (made.unwrap_or_else(generator)?, partial?)
+    } else {
+        let generator = generator()?;
+        let partial = match generator.all(UNSCREENABLE_LIMIT) {
             Some(cases) => judge_each(subject, &cases, options.shard, watch)?,
             None => search::search(subject, &generator, options, watch)?,
-        },
+        };
+        (generator, partial)
     };
-    finish(subject, &generator, &partial, options)
+    finish(subject, &generator, &partial, rehearsal, options)
+}
+
+/// The findings of a quick check. It varies the launches, as a sweep does not, and it meets a kernel that
+/// faults or hangs on the CPU's executor, where that does no harm.
+fn rehearse(subject: &Subject, options: &Options) -> Result<Vec<Finding>> {
+    if !options.checks_first {
+        return Ok(Vec::new());
+    }
+    let quick = check::Options { range: options.range.clone(), effort: Effort::Quick, ..check::Options::default() };
+    let mut findings = check::check(subject, &quick)?.outcome.findings;
+    findings.retain(|finding| finding.kind < Kind::Instruction);
+    Ok(findings)
 }
 
 /// Sweeps with a screen of the caller's. It is checked like any other.
 pub fn sweep_with_screen(subject: &Subject, screen: Screen, options: &Options) -> Result<Outcome> {
     let space = Space::of(&subject.kernel, range(subject, options)?).context("no screen applies to this kernel")?;
-    let partial = screening::sweep_with(subject, &space, screen, options, &Watch::default())?;
-    finish(subject, &Generator::new(&subject.kernel, options.range.as_deref())?, &partial, options)
+    let partial = screening::sweep(subject, &space, screen, options, &Watch::default())?;
+    finish(subject, &Generator::new(&subject.kernel, options.range.as_deref())?, &partial, Vec::new(), options)
 }
 
 fn range(subject: &Subject, options: &Options) -> Result<Interval> {
@@ -153,12 +181,13 @@ fn judge_each(subject: &Subject, cases: &[Case], shard: Shard, watch: &Watch) ->
     Ok(partial)
 }
 
-fn finish(subject: &Subject, generator: &Generator, partial: &Partial, options: &Options) -> Result<Outcome> {
+fn finish(subject: &Subject, generator: &Generator, partial: &Partial, rehearsal: Vec<Finding>, options: &Options) -> Result<Outcome> {
     let (kernel, format) = (&subject.kernel, subject.kernel.inputs[0]);
     // Minimizing from the worst input alone gives the shard that holds it the same counterexample as the whole.
     let mut narrowed = partial.summary.clone();
     narrowed.broken.values_mut().for_each(|tally| *tally = Tally::one(format, tally.witness.clone()));
     let mut outcome = conclude(subject, generator, &narrowed, false)?;
+    outcome.findings.extend(rehearsal.into_iter().filter(|finding| !narrowed.broken.contains_key(&finding.kind)));
 
     let saw_all = partial.is_complete() && partial.sampled.is_empty();
     // A sweep does not vary its launches, so it cannot tell that a flaw in launching is gone.

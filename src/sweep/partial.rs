@@ -19,6 +19,8 @@ pub struct Partial {
     /// The inputs that a search screened, if the inputs were too many to go through.
     pub searched: Option<u64>,
     pub was_interrupted: bool,
+    /// Whether a launch faulted or hung before the sweep proper.
+    pub was_stopped: bool,
 }
 
 impl Partial {
@@ -29,11 +31,13 @@ impl Partial {
         self.sampled.extend(other.sampled);
         self.sampled.sort_unstable();
         self.was_interrupted |= other.was_interrupted;
+        self.was_stopped |= other.was_stopped;
     }
 
     /// Whether every input of the part was run.
     pub fn is_complete(&self) -> bool {
-        self.searched.is_none() && !self.was_interrupted && !self.summary.broken.keys().any(|kind| kind.stops_a_launch())
+        let was_stopped = self.was_stopped || self.summary.broken.keys().any(|kind| kind.stops_a_launch());
+        self.searched.is_none() && !self.was_interrupted && !was_stopped
     }
 
     /// Fills in all of `outcome` that takes no kernel to work out. The first argument is of `format`.
@@ -50,6 +54,7 @@ impl Partial {
             (group.count, group.extent) = totals(tally);
         }
         outcome.histogram.iter_mut().zip(summary.histogram).for_each(|(bucket, count)| bucket.count = count);
+        outcome.heat_map = summary.heat_map.rows();
         (outcome.inputs, outcome.unjudged) = (summary.inputs, summary.unjudged);
         (outcome.max_ulp, outcome.mean_ulp) = (summary.max_ulp(), summary.mean_ulp());
         outcome.class_errors = summary.class_error_count();

@@ -116,7 +116,7 @@ impl Plan {
         let (mut segments, mut pending) = (Vec::new(), vec![cell]);
         while let Some(block) = pending.pop() {
             match self.segment(block) {
-                (_, true) if block.count() > TILE.into() => pending.extend(halves(block).into_iter().rev()),
+                (_, true) if block.count() > u128::from(TILE) => pending.extend(halves(block).into_iter().rev()),
                 (segment, _) => segments.push(segment),
             }
         }

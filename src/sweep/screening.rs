@@ -14,6 +14,7 @@ use super::space::Space;
 use super::{Engine, Halt, Options, Partial, Watch};
 use crate::device::RunError;
 use crate::format::Interval;
+use crate::kernel::Kernel;
 use crate::screen::Screen;
 use crate::subject::{Gap, Subject};
 use crate::summary::{Summary, Tally, Witness};
@@ -21,26 +22,18 @@ use crate::summary::{Summary, Tally, Witness};
 /// The inputs that show whether a screen for several arguments is of any use.
 const TRIAL_INPUTS: u64 = 256;
 
-/// Sweeps the shard's cells. Nothing if no screen can be composed for the function.
-pub fn sweep(subject: &Subject, space: &Space, options: &Options, watch: &Watch) -> Result<Option<Partial>> {
-    let kernel = &subject.kernel;
+/// The screen for the shard's cells, unless none can be composed for the function.
+pub fn screen(kernel: &Kernel, space: &Space, options: &Options) -> Result<Option<Screen>> {
     let cells = options.shard.share(space.cells());
-    let runner = subject.runner.gpu().filter(|runner| gpu::layout::suits(kernel, runner));
-    let screen = std::thread::scope(|scope| {
-        // The engine reports any error in loading, when it tries again.
-        scope.spawn(|| runner.map(gpu::warm_up));
-        Plan::screen(kernel, space, &cells, &options.cache)
-    })?;
+    let screen = Plan::screen(kernel, space, &cells, &options.cache)?;
     let is_decided = |&index: &u32| !screen.enclose(&space.case(index)).is_unknown();
     let trial = space.scatter(space.whole(), TRIAL_INPUTS, 0);
-    if kernel.inputs.len() > 1 && !trial.is_empty() && !trial.iter().any(is_decided) {
-        return Ok(None);
-    }
-    sweep_with(subject, space, screen, options, watch).map(Some)
+    let is_of_use = kernel.inputs.len() == 1 || trial.is_empty() || trial.iter().any(is_decided);
+    Ok(is_of_use.then_some(screen))
 }
 
 /// Sweeps the shard's cells with the given screen.
-pub fn sweep_with(subject: &Subject, space: &Space, screen: Screen, options: &Options, watch: &Watch) -> Result<Partial> {
+pub fn sweep(subject: &Subject, space: &Space, screen: Screen, options: &Options, watch: &Watch) -> Result<Partial> {
     let kernel = &subject.kernel;
     let cells = options.shard.share(space.cells());
     if cells.is_empty() {

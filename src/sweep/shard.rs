@@ -10,7 +10,7 @@ use super::Partial;
 use crate::cache::fingerprint;
 use crate::contract::{Bounds, Limit};
 use crate::format::{Format, Interval};
-use crate::kernel::Kernel;
+use crate::kernel::{Image, Kernel};
 use crate::outcome::{Finding, Group, Outcome};
 use crate::summary::{Summary, Tally};
 
@@ -102,7 +102,9 @@ fn identity(kernel: &Kernel, range: Interval) -> String {
     let cuda = kernel.code.cuda();
     let launch = (&kernel.inputs, kernel.output, range, cuda.map(|cuda| (&cuda.entry, &cuda.signature)));
     let text = format!("{} {} {terms:?} {launch:?}", env!("CARGO_PKG_VERSION"), kernel.reference);
-    fingerprint(&[text.as_bytes(), cuda.map_or(&[], |cuda| cuda.image.bytes())])
+    fingerprint(&[text.as_bytes(), cuda.map_or(&[], |cuda| {
+ let Image::Ptx { text, .. } = &cuda.image;
+ text.as_bytes() })])
 }
 
 /// The outcomes of whole sweeps, from those of all their shards, in the order in which kernels first appear.
@@ -129,9 +131,9 @@ fn merge_kernel(outcomes: Vec<Outcome>) -> Result<Outcome> {
     };
     let mut outcome = Outcome { shard: None, ..first.1.clone() };
     let finding = |kind| winner(&|summary| summary.broken.get(kind))?.1.findings.iter().find(|finding| finding.kind == *kind);
-    let about_the_code = first.1.findings.iter().filter(|finding| !first.0.partial.summary.broken.contains_key(&finding.kind));
+    let from_elsewhere = first.1.findings.iter().filter(|finding| !summary.broken.contains_key(&finding.kind));
     let stale = first.0.stale.iter().filter(|finding| shards.iter().all(|(record, _)| record.stale.contains(finding)));
-    outcome.findings = summary.broken.keys().filter_map(finding).chain(about_the_code).chain(stale).cloned().collect();
+    outcome.findings = summary.broken.keys().filter_map(finding).chain(from_elsewhere).chain(stale).cloned().collect();
     let class_group = |kind| winner(&|summary| summary.class_errors.get(kind))?.1.class_error_groups.iter().find(|group| group.kind == *kind);
     outcome.class_error_groups = summary.class_errors.keys().filter_map(class_group).cloned().collect();
     let known_group = |index| -> Option<&Group> {
@@ -140,9 +142,9 @@ fn merge_kernel(outcomes: Vec<Outcome>) -> Result<Outcome> {
     };
     outcome.known_deviations = summary.known.keys().filter_map(known_group).cloned().collect();
     let described = shards.iter().flat_map(|(record, outcome)| record.partial.summary.binades.values().zip(&outcome.binades));
-    let example = |sample| described.clone().find(|(own, _)| *own == sample).map(|(_, example)| example.clone());
-    outcome.binades = summary.binades.values().filter_map(example).collect();
-    outcome.worst = summary.worst().and_then(example);
+    let peak = |sample| described.clone().find(|(own, _)| *own == sample).map(|(_, peak)| peak.clone());
+    outcome.binades = summary.binades.values().filter_map(peak).collect();
+    outcome.worst = shards.iter().find(|(record, _)| record.partial.summary.worst() == summary.worst()).and_then(|(_, own)| own.worst.clone());
     whole.describe(first.0.format, Shard::WHOLE, &mut outcome);
     ensure!(summary.broken.is_empty() || !outcome.passed(), "a shard's findings are missing");
     Ok(outcome)

@@ -43,7 +43,7 @@ impl Space {
             }
         }
         // The screen's f64 cannot resolve an f64 result's last place.
-        let can_be_screened = longest_launch >= TILE.into() && kernel.output.width() <= 32;
+        let can_be_screened = longest_launch >= u64::from(TILE) && kernel.output.width() <= 32;
         can_be_screened.then_some(Space { formats, shifts, range, longest_launch, bits })
     }
 

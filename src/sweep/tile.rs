@@ -156,7 +156,7 @@ fn look_closer(plan: &Plan, segment: &Segment, first: u32, scratch: &mut Scratch
             for &offset in offsets {
                 enclosures.push(screen.enclose(&case(offset)));
             }
-            enclosures
+            &enclosures[..]
         };
         let mut steps = 0;
         for (&offset, &truth) in offsets.iter().zip(truths) {

@@ -143,7 +143,7 @@ impl<'a> GpuEngine<'a> {
             harvest.cells.push(CellHarvest { worst, doubt_count, doubts: Vec::new(), tallies: counts[1..].to_vec() });
         }
         for doubt in self.workshop.download::<Doubt>(outputs.doubts, DOUBT_CAPACITY.min(rest[0] as usize))? {
-            let cell = &mut harvest.cells[cells.partition_point(|cell| cell.last < doubt.index.into())];
+            let cell = &mut harvest.cells[cells.partition_point(|cell| cell.last < u64::from(doubt.index))];
             cell.doubts.extend((cell.doubt_count <= MAX_DOUBTS).then_some(doubt));
         }
         Ok(harvest)

@@ -1,6 +1,6 @@
 //! A plan as `kernels/sweep/sweep.cu` reads it. Each struct here has a twin there, field for field.
 
-use bytemuck::{NoUninit, Zeroable};
+use bytemuck::{Pod, Zeroable};
 
 use crate::format::{Format, MAX_ARITY};
 use crate::screen::Program;
@@ -9,7 +9,7 @@ use crate::sweep::plan::Plan;
 use crate::sweep::rules::FlatScope;
 use crate::sweep::score;
 
-#[derive(Clone, Copy, NoUninit, Zeroable)]
+#[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct FormatTable {
     bytes: u32,
@@ -23,7 +23,7 @@ pub struct FormatTable {
     min_exponent: i32,
 }
 
-#[derive(Clone, Copy, NoUninit, Zeroable)]
+#[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct JudgeTables {
     steps: u64,
@@ -46,7 +46,7 @@ struct JudgeTables {
 }
 
 /// Where an argument goes in a lane's memory.
-#[derive(Clone, Copy, NoUninit, Zeroable)]
+#[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct Column {
     pub offset: u64,
@@ -56,7 +56,7 @@ pub struct Column {
 }
 
 /// The addresses of what the GPU writes.
-#[derive(Clone, Copy, NoUninit, Zeroable)]
+#[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct Outputs {
     pub tile_segments: u64,
@@ -66,7 +66,7 @@ pub struct Outputs {
     pub doubts: u64,
 }
 
-#[derive(Clone, Copy, NoUninit, Zeroable)]
+#[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct Tables {
     judge: JudgeTables,
