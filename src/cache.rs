@@ -39,7 +39,12 @@ impl Cache {
     }
 
     /// The entry of `kind` that `sources` determine, which `build` makes if it is missing or damaged.
-    pub fn fetch(&self, kind: &str, sources: &[&[u8]], build: impl FnOnce() -> Result<Vec<u8>>) -> Result<Vec<u8>> {
+    pub fn fetch(
+        &self,
+        kind: &str,
+        sources: &[&[u8]],
+        build: impl FnOnce() -> Result<Vec<u8>>,
+    ) -> Result<Vec<u8>> {
         let Some(folder) = self.folder.as_ref().map(|folder| folder.join(kind)) else { return build() };
         let versions = [LAYOUT, env!("CARGO_PKG_VERSION")].map(str::as_bytes);
         let name = fingerprint(&[&versions, sources].concat());

@@ -31,8 +31,14 @@ impl Merge {
         let mut shards = Vec::new();
         for file in &self.files {
             let text = files::read_text(file, MAX_FILE_BYTES)?;
-            let results: Results = serde_json::from_str(&text).with_context(|| format!("{} is not a sweep's JSON", file.display()))?;
-            ensure!(results.version == VERSION, "{} is of version {}, not {VERSION}", file.display(), results.version);
+            let results: Results = serde_json::from_str(&text)
+                .with_context(|| format!("{} is not a sweep's JSON", file.display()))?;
+            ensure!(
+                results.version == VERSION,
+                "{} is of version {}, not {VERSION}",
+                file.display(),
+                results.version
+            );
             if let Some(error) = results.errors.first() {
                 bail!("{}: {} could not run: {}", file.display(), error.name, error.message);
             }

@@ -52,7 +52,8 @@ impl Sweep {
         ctrlc::set_handler(on_interrupt).context("cannot catch Ctrl-C")?;
         let style = ProgressStyle::with_template("{msg} {wide_bar} {percent}%, {eta} left")?;
         let exit = self.run.each(|subject| {
-            let bar = ProgressBar::no_length().with_style(style.clone()).with_message(subject.kernel.name.clone());
+            let bar =
+                ProgressBar::no_length().with_style(style.clone()).with_message(subject.kernel.name.clone());
             let progress = |done, total| {
                 if bar.elapsed() > QUIET {
                     bar.set_length(total);

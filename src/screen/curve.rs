@@ -23,7 +23,13 @@ const INNER_TOLERANCE: f64 = power_of_two(-46);
 pub const MAX_SPAN: i32 = 700;
 
 /// The curve of `reference` over the inputs of `grid`, fitted at least on `wanted`, for results in `output`.
-pub fn direct(reference: &Reference, grid: Format, output: Format, wanted: &[Interval], cache: &Cache) -> Result<Vec<Piece>> {
+pub fn direct(
+    reference: &Reference,
+    grid: Format,
+    output: Format,
+    wanted: &[Interval],
+    cache: &Cache,
+) -> Result<Vec<Piece>> {
     let fitter = Fitter {
         reference,
         grid,
@@ -57,7 +63,8 @@ pub fn inner(reference: &Reference, span: i32, wanted: Interval, cache: &Cache) 
         size != 0.0 && size < power_of_two(-span) || size >= power_of_two(span) && size.is_finite()
     };
     let zones = stretches(grid).into_iter().map(|stretch| (stretch, is_outer(&stretch)));
-    let zones = zones.coalesce(|a, b| if a.1 && b.1 { Ok((a.0.hull(b.0), true)) } else { Err((a, b)) }).collect_vec();
+    let zones =
+        zones.coalesce(|a, b| if a.1 && b.1 { Ok((a.0.hull(b.0), true)) } else { Err((a, b)) }).collect_vec();
     cached(&fitter, format!("{span} {wanted:?}").as_bytes(), cache, || {
         let cuts = cuts(&fitter);
         let pieces = |&(zone, is_outer): &(Interval, bool)| {
@@ -65,7 +72,10 @@ pub fn inner(reference: &Reference, span: i32, wanted: Interval, cache: &Cache) 
                 vec![Piece::ranging(zone.first, Enclosure::UNKNOWN)]
             } else if is_outer {
                 // This far out a function only runs towards its limit.
-                vec![Piece::ranging(zone.first, fitter.value(zone.first - 1).hull(fitter.value(zone.last + 1)))]
+                vec![Piece::ranging(
+                    zone.first,
+                    fitter.value(zone.first - 1).hull(fitter.value(zone.last + 1)),
+                )]
             } else {
                 fit_stretch(&fitter, zone, &cuts)
             }
@@ -74,10 +84,16 @@ pub fn inner(reference: &Reference, span: i32, wanted: Interval, cache: &Cache) 
     })
 }
 
-fn cached(fitter: &Fitter, extent: &[u8], cache: &Cache, fit: impl FnOnce() -> Vec<Piece>) -> Result<Vec<Piece>> {
+fn cached(
+    fitter: &Fitter,
+    extent: &[u8],
+    cache: &Cache,
+    fit: impl FnOnce() -> Vec<Piece>,
+) -> Result<Vec<Piece>> {
     let Fitter { reference, grid, tolerance, floor, ceiling } = fitter;
     let recipe = format!("{VERSION} {} {grid} {tolerance:e} {floor:e} {ceiling:e}", reference.expression());
-    let bytes = cache.fetch("screens", &[recipe.as_bytes(), extent], || Ok(bytemuck::cast_slice(&fit()).to_vec()))?;
+    let bytes =
+        cache.fetch("screens", &[recipe.as_bytes(), extent], || Ok(bytemuck::cast_slice(&fit()).to_vec()))?;
     Ok(bytemuck::pod_collect_to_vec(&bytes))
 }
 
@@ -102,7 +118,8 @@ fn fit_stretch(fitter: &Fitter, stretch: Interval, cuts: &[u64]) -> Vec<Piece> {
     // A branch that is taken only briefly could fall between the samples, but its condition crosses zero.
     let mut cuts = cuts.to_vec();
     for condition in conditions(fitter.reference.expression()) {
-        let pieces = Fitter { reference: &Reference::from_expression(condition), ..*fitter }.fit(stretch, &[]);
+        let pieces =
+            Fitter { reference: &Reference::from_expression(condition), ..*fitter }.fit(stretch, &[]);
         let side = |piece: &Piece| piece.range.middle().partial_cmp(&0.0);
         cuts.extend(pieces.iter().tuple_windows().filter(|(a, b)| side(a) != side(b)).map(|(_, b)| b.first));
     }

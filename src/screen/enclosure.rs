@@ -211,7 +211,8 @@ impl Enclosure {
             return Enclosure::UNKNOWN;
         }
         let quotient = self.low / other.low;
-        let exact = is_moderate(quotient) && is_moderate(self.low) && quotient.mul_add(other.low, -self.low) == 0.0;
+        let exact =
+            is_moderate(quotient) && is_moderate(self.low) && quotient.mul_add(other.low, -self.low) == 0.0;
         self.corners(other, exact, |a, b| a / b)
     }
 

@@ -69,7 +69,8 @@ impl Fitter<'_> {
         let inner = cuts.iter().copied().filter(|&cut| cut > stretch.first && cut <= stretch.last);
         let starts = inner.chain([stretch.first]).sorted().dedup().collect_vec();
         let lasts = starts[1..].iter().map(|start| start - 1).chain([stretch.last]);
-        let mut pending = starts.iter().zip(lasts).map(|(&first, last)| Interval { first, last }).collect_vec();
+        let mut pending =
+            starts.iter().zip(lasts).map(|(&first, last)| Interval { first, last }).collect_vec();
         let most = MAX_PENDING + pending.len();
         let mut pieces = Vec::new();
         while !pending.is_empty() && pending.len() <= most {
@@ -106,7 +107,8 @@ impl Fitter<'_> {
         let mut taken = samples.by_ref().take(2).collect_vec();
         if let Some(class) = self.class(&taken[0]) {
             let agrees = |sample: &Sample| {
-                self.class(sample).is_some_and(|other| bytemuck::bytes_of(&other) == bytemuck::bytes_of(&class))
+                self.class(sample)
+                    .is_some_and(|other| bytemuck::bytes_of(&other) == bytemuck::bytes_of(&class))
             };
             if agrees(&taken[1]) {
                 taken.extend(samples.by_ref().take(WITNESSES - 2));
@@ -144,7 +146,12 @@ impl Fitter<'_> {
         let x = |rank| self.grid.to_f64(self.grid.unrank(rank));
         let center = x(part.first + (part.last - part.first).div_ceil(2));
         let scale = power_of_two(-binade((center - x(part.first)).next_down()) - 1);
-        let blank = Piece { center, scale, tolerance: self.tolerance, ..Piece::ranging(part.first, Enclosure::UNKNOWN) };
+        let blank = Piece {
+            center,
+            scale,
+            tolerance: self.tolerance,
+            ..Piece::ranging(part.first, Enclosure::UNKNOWN)
+        };
         let (mut taken, mut nodes, mut newton) = (Vec::<Sample>::new(), Vec::new(), Vec::new());
         let mut misses = Vec::new();
         let mut smallest = f64::INFINITY;
@@ -156,7 +163,8 @@ impl Fitter<'_> {
             // Measuring from the first value keeps rounding errors in proportion to the variation.
             let node = blank.variable(sample.x);
             let rise = (sample.hi - origin.hi) + (sample.lo - origin.lo);
-            let difference = newton.iter().zip(&nodes).fold(rise, |rest, (known, at)| (rest - known) / (node - at));
+            let difference =
+                newton.iter().zip(&nodes).fold(rise, |rest, (known, at)| (rest - known) / (node - at));
             misses.push((difference * nodes.iter().map(|at| node - at).product::<f64>()).abs());
             newton.push(difference);
             nodes.push(node);
@@ -182,12 +190,14 @@ impl Fitter<'_> {
     /// Checks the polynomial as it will be evaluated, and works out its range. The first two samples are the ends.
     fn finish(&self, mut piece: Piece, samples: &[Sample]) -> Option<Piece> {
         const SLICES: u32 = 32;
-        let miss = |sample: &Sample| ((piece.polynomial(piece.variable(sample.x)) - sample.hi) - sample.lo).abs();
+        let miss =
+            |sample: &Sample| ((piece.polynomial(piece.variable(sample.x)) - sample.hi) - sample.lo).abs();
         let worst_miss = samples.iter().map(miss).fold(0.0, f64::max);
         if worst_miss == 0.0 && self.is_exact_line(&piece, samples) {
             piece.tolerance = 0.0;
         }
-        let edge = |slice| samples[0].x + (samples[1].x - samples[0].x) * f64::from(slice) / f64::from(SLICES);
+        let edge =
+            |slice| samples[0].x + (samples[1].x - samples[0].x) * f64::from(slice) / f64::from(SLICES);
         let slices = (0..SLICES).map(|slice| piece.between(edge(slice), edge(slice + 1)));
         piece.range = slices.reduce(Enclosure::hull)?;
         let rounding = piece.coefficients.iter().map(|term| term.abs()).sum::<f64>() * f64::EPSILON;
@@ -198,7 +208,9 @@ impl Fitter<'_> {
         // No polynomial can tell that tanh(40) is under 1, but the oracle can.
         let limits = binade_range(&samples[0]);
         let hugs = |sample: &Sample| {
-            [limits.low, limits.high].iter().any(|limit| (sample.hi - limit).abs() <= limit.abs() * self.tolerance)
+            [limits.low, limits.high]
+                .iter()
+                .any(|limit| (sample.hi - limit).abs() <= limit.abs() * self.tolerance)
         };
         if samples.iter().map(|sample| sample.binade).all_equal() && samples.iter().any(hugs) {
             let values = (0..=SLICES).map(|slice| piece.at(edge(slice)));
@@ -227,7 +239,8 @@ impl Fitter<'_> {
 
 /// The numbers of a sample's sign and binade.
 fn binade_range(sample: &Sample) -> Enclosure {
-    let size = Enclosure { low: power_of_two(sample.binade), high: power_of_two(sample.binade + 1).next_down() };
+    let size =
+        Enclosure { low: power_of_two(sample.binade), high: power_of_two(sample.binade + 1).next_down() };
     if sample.hi < 0.0 { size.negated() } else { size }
 }
 

@@ -43,7 +43,13 @@ struct Lowering<'a> {
 impl Library {
     /// Adds a program for `expression`, whose arguments are of `formats`. With `tail_only`, an oscillating
     /// function of `x` itself is right only in its tail.
-    pub fn add(&mut self, expression: &Expr, formats: &[Format], tail_only: bool, cache: &Cache) -> Result<Program> {
+    pub fn add(
+        &mut self,
+        expression: &Expr,
+        formats: &[Format],
+        tail_only: bool,
+        cache: &Cache,
+    ) -> Result<Program> {
         let reach = |format: &Format| match format.is_float() {
             true => -format.ulp_exponent(format.min_exponent()),
             false => format.width() as i32,
@@ -130,19 +136,25 @@ impl Lowering<'_> {
             return Ok(slot);
         }
         let slot = match expression {
-            Expr::Variable(index) => self.push(Step { detail: *index as u32, ..step(Operation::Argument, &[0]) }),
+            Expr::Variable(index) => {
+                self.push(Step { detail: *index as u32, ..step(Operation::Argument, &[0]) })
+            }
             Expr::Negate(_) if !expression.is_constant() => self.combine(Operation::Negate, expression)?,
             Expr::Binary(operator, left, right) if !expression.is_constant() => match operator {
                 Operator::Add => self.combine(Operation::Add, expression)?,
                 Operator::Multiply => self.combine(Operation::Multiply, expression)?,
-                Operator::Subtract => self.lower(&Expr::binary(Operator::Add, *left.clone(), Expr::Negate(right.clone())))?,
+                Operator::Subtract => {
+                    self.lower(&Expr::binary(Operator::Add, *left.clone(), Expr::Negate(right.clone())))?
+                }
             },
             Expr::Where(comparison, _) if !expression.is_constant() => {
                 let slot = self.combine(Operation::Where, expression)?;
                 self.steps[slot].detail = outcomes(*comparison);
                 slot
             }
-            Expr::Call(function, operands) if !expression.is_constant() => self.call(function.name, operands, expression)?,
+            Expr::Call(function, operands) if !expression.is_constant() => {
+                self.call(function.name, operands, expression)?
+            }
             _ => self.constant(constant_value(expression)),
         };
         self.slots.insert(text, slot);
@@ -168,7 +180,8 @@ impl Lowering<'_> {
             "pow" => return self.power(operands),
             _ => {}
         }
-        if let Ok((varying, operand)) = operands.iter().enumerate().filter(|(_, operand)| !operand.is_constant()).exactly_one()
+        if let Ok((varying, operand)) =
+            operands.iter().enumerate().filter(|(_, operand)| !operand.is_constant()).exactly_one()
             && let Expr::Call(function, _) = call
         {
             let mut alone = operands.to_vec();
@@ -192,8 +205,10 @@ impl Lowering<'_> {
 
     fn power(&mut self, operands: &[Expr]) -> Result<Slot> {
         let base = self.lower(&operands[0])?;
-        let exponent = if operands[1].is_constant() { constant_value(&operands[1]) } else { Enclosure::UNKNOWN };
-        let roots = (0..3).find(|roots| (exponent.low * f64::from(1 << roots)).fract() == 0.0 && exponent.is_point());
+        let exponent =
+            if operands[1].is_constant() { constant_value(&operands[1]) } else { Enclosure::UNKNOWN };
+        let roots =
+            (0..3).find(|roots| (exponent.low * f64::from(1 << roots)).fract() == 0.0 && exponent.is_point());
         let count = roots.map(|roots| (exponent.low.abs() * f64::from(1 << roots)) as u32);
         if let (Some(roots), Some(count @ 1..=MAX_PRODUCT)) = (roots, count) {
             let root = (0..roots).fold(base, |slot, _| self.apply(Operation::Sqrt, &[slot]));
@@ -222,7 +237,8 @@ impl Lowering<'_> {
     fn curve(&mut self, function: Expr, operand: &Expr, wanted: Interval) -> Result<Slot> {
         let mut is_arithmetic = true;
         visit(operand, &mut |node| {
-            is_arithmetic &= !matches!(node, Expr::Call(called, _) if !["div", "abs", "log"].contains(&called.name));
+            is_arithmetic &=
+                !matches!(node, Expr::Call(called, _) if !["div", "abs", "log"].contains(&called.name));
         });
         let span = if is_arithmetic { self.span } else { MAX_SPAN };
         let pieces = curve::inner(&Reference::from_expression(function), span, wanted, self.cache)?;
@@ -303,7 +319,8 @@ impl Lowering<'_> {
 
     fn bessel(&mut self, order: f64, phase: &str, operand: &Expr) -> Result<Slot> {
         let x = std::slice::from_ref(operand);
-        let (reciprocal, weight) = (self.formula("1 / abs(x)", x)?, self.formula("2 / pi * (1 / abs(x))", x)?);
+        let (reciprocal, weight) =
+            (self.formula("1 / abs(x)", x)?, self.formula("2 / pi * (1 / abs(x))", x)?);
         let (amplitude, lag) = self.hankel(order, reciprocal, weight);
         let sine = self.sine(&formula(phase, x)?, Some(lag))?;
         Ok(self.apply(Operation::Multiply, &[amplitude, sine]))

@@ -36,7 +36,13 @@ pub struct Screen {
 
 impl Screen {
     /// A screen for results in `output`, good at least where the first argument is in `wanted`.
-    pub fn new(reference: &Reference, inputs: &[Format], output: Format, wanted: &[Interval], cache: &Cache) -> Result<Self> {
+    pub fn new(
+        reference: &Reference,
+        inputs: &[Format],
+        output: Format,
+        wanted: &[Interval],
+        cache: &Cache,
+    ) -> Result<Self> {
         let curve = match inputs {
             [input] => curve::direct(reference, *input, output, wanted, cache)?,
             _ => vec![Piece::ranging(0, Enclosure::UNKNOWN)],
@@ -49,7 +55,8 @@ impl Screen {
         let program = if gaps.is_empty() {
             library.add_unknown()
         } else {
-            let tail_only = inputs.len() == 1 && gaps.iter().all(|&gap| oscillation::is_rapid(reference, inputs[0], gap));
+            let tail_only =
+                inputs.len() == 1 && gaps.iter().all(|&gap| oscillation::is_rapid(reference, inputs[0], gap));
             library.add(reference.expression(), inputs, tail_only, cache)?
         };
         Ok(Screen { inputs: inputs.to_vec(), curve, program, library })

@@ -89,7 +89,9 @@ impl Linear {
             Expr::Negate(inner) => negated(inner),
             Expr::Binary(Operator::Multiply, left, right) if right.is_constant() => times(left, right),
             Expr::Binary(Operator::Multiply, left, right) if left.is_constant() => times(right, left),
-            Expr::Binary(operator, left, right) if right.is_constant() => shifted(Linear::of(left), *operator, right),
+            Expr::Binary(operator, left, right) if right.is_constant() => {
+                shifted(Linear::of(left), *operator, right)
+            }
             Expr::Binary(operator, left, right) if left.is_constant() => {
                 let right = if *operator == Operator::Add { Linear::of(right) } else { negated(right) };
                 shifted(right, Operator::Add, left)
@@ -114,7 +116,13 @@ pub fn hankel_series(order: f64) -> [Piece; 2] {
     let lag = std::array::from_fn(|k| -reciprocal[k + 1] / (2 * k + 1) as f64 / PI);
     [std::array::from_fn(|k| modulus[k]), lag].map(|terms: [f64; SERIES_TERMS]| {
         let range = Enclosure::around(terms[0], terms[0].abs() / 256.0);
-        let mut piece = Piece { terms: SERIES_TERMS as u64, scale: 1.0, tolerance: power_of_two(-48), range, ..Piece::zeroed() };
+        let mut piece = Piece {
+            terms: SERIES_TERMS as u64,
+            scale: 1.0,
+            tolerance: power_of_two(-48),
+            range,
+            ..Piece::zeroed()
+        };
         piece.coefficients[..SERIES_TERMS].copy_from_slice(&terms);
         piece
     })

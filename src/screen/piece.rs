@@ -59,7 +59,8 @@ impl Piece {
     /// Every value from `low` to `high`: the chord between them, and as much as the curve can bend from it.
     pub fn between(&self, low: f64, high: f64) -> Enclosure {
         let terms = self.coefficients.iter().enumerate().skip(2);
-        let curvature: f64 = terms.map(|(power, coefficient)| (power * (power - 1)) as f64 * coefficient.abs()).sum();
+        let curvature: f64 =
+            terms.map(|(power, coefficient)| (power * (power - 1)) as f64 * coefficient.abs()).sum();
         let ends = self.at(low).hull(self.at(high));
         if curvature == 0.0 {
             return ends;

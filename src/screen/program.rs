@@ -80,7 +80,12 @@ impl Library {
     }
 
     /// Runs a program on many inputs, a step at a time, and returns the results' part of `scratch`.
-    pub fn run_many<'a>(&self, program: Program, inputs: &[Arguments], scratch: &'a mut Vec<Enclosure>) -> &'a [Enclosure] {
+    pub fn run_many<'a>(
+        &self,
+        program: Program,
+        inputs: &[Arguments],
+        scratch: &'a mut Vec<Enclosure>,
+    ) -> &'a [Enclosure] {
         scratch.resize(inputs.len() * program.length as usize, Enclosure::UNKNOWN);
         run_many(self, program, inputs, scratch);
         &scratch[scratch.len() - inputs.len()..]
@@ -88,7 +93,13 @@ impl Library {
 
     /// `operation` is the step's own. It is passed apart so that a caller's loop can be specialized for it.
     #[inline(always)]
-    fn apply(&self, operation: Operation, step: &Step, arguments: &Arguments, operand: impl Fn(usize) -> Enclosure) -> Enclosure {
+    fn apply(
+        &self,
+        operation: Operation,
+        step: &Step,
+        arguments: &Arguments,
+        operand: impl Fn(usize) -> Enclosure,
+    ) -> Enclosure {
         match operation {
             Operation::Argument => return arguments[step.detail as usize],
             Operation::Constant => return step.constant,
@@ -105,7 +116,9 @@ impl Library {
                 possible if possible & step.detail == 0 => operand(3),
                 _ => operand(2).hull(operand(3)),
             },
-            Operation::Ordinary if a.is_limit() || b.is_limit() || a.low <= 1.0 && a.high >= 1.0 => Enclosure::UNKNOWN,
+            Operation::Ordinary if a.is_limit() || b.is_limit() || a.low <= 1.0 && a.high >= 1.0 => {
+                Enclosure::UNKNOWN
+            }
             Operation::Ordinary => operand(2),
             _ if a.is_nan() || b.is_nan() => Enclosure::NAN,
             Operation::Negate => a.negated(),
@@ -132,7 +145,8 @@ fn run(library: &Library, program: Program, arguments: &Arguments) -> Enclosure 
     }
     let mut values = [Enclosure::zeroed(); MAX_STEPS];
     for (place, step) in steps.iter().enumerate() {
-        values[place] = library.apply(step.operation, step, arguments, |index| values[step.operands[index] as usize]);
+        values[place] =
+            library.apply(step.operation, step, arguments, |index| values[step.operands[index] as usize]);
     }
     values[steps.len() - 1]
 }
@@ -142,7 +156,8 @@ fn run_many(library: &Library, program: Program, inputs: &[Arguments], values: &
     let count = inputs.len();
     for (place, step) in library.steps(program).iter().enumerate() {
         let (earlier, results) = values.split_at_mut(place * count);
-        let operands = step.operands.map(|operand| earlier.get(operand as usize * count..).unwrap_or_default());
+        let operands =
+            step.operands.map(|operand| earlier.get(operand as usize * count..).unwrap_or_default());
         macro_rules! specialized {
             ($($name:ident),*) => {
                 match step.operation {
@@ -154,7 +169,10 @@ fn run_many(library: &Library, program: Program, inputs: &[Arguments], values: &
                 }
             };
         }
-        specialized!(Argument, Constant, Where, Ordinary, Negate, Abs, Sqrt, Add, Multiply, Divide, Min, Parity, Curve, Wave, AiryWave);
+        specialized!(
+            Argument, Constant, Where, Ordinary, Negate, Abs, Sqrt, Add, Multiply, Divide, Min, Parity,
+            Curve, Wave, AiryWave
+        );
     }
 }
 
@@ -165,7 +183,9 @@ fn outcomes(a: Enclosure, b: Enclosure) -> u32 {
         return UNORDERED;
     }
     let may_equal = a.low <= b.high && a.high >= b.low;
-    (u32::from(a.low < b.high) * LESS) | (u32::from(may_equal) * EQUAL) | (u32::from(a.high > b.low) * GREATER)
+    (u32::from(a.low < b.high) * LESS)
+        | (u32::from(may_equal) * EQUAL)
+        | (u32::from(a.high > b.low) * GREATER)
 }
 
 #[inline(always)]

@@ -5,7 +5,9 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::Partial;
-use super::harvest::{CellHarvest, Count, FIRST_BROKEN, FIRST_KNOWN, Harvest, MAX_DOUBTS, Totals, VALUE_KINDS, tallies_of};
+use super::harvest::{
+    CellHarvest, Count, FIRST_BROKEN, FIRST_KNOWN, Harvest, MAX_DOUBTS, Totals, VALUE_KINDS, tallies_of,
+};
 use super::judge::{Opinion, SHARE_TOLERANCE, ULP_TOLERANCE};
 use super::plan::Plan;
 use super::score::{self, unpack};
@@ -37,12 +39,16 @@ impl Confirmation<'_> {
     pub fn confirm(&self, cells: &[Interval], harvest: &Harvest) -> Result<Partial> {
         let space = &self.plan.space;
         let spots = cells.iter().flat_map(|&cell| space.scatter(cell, SPOT_CHECKS, self.seed)).collect_vec();
-        let verify = |&index: &u32| self.plan.screen.verify(&self.subject.kernel.reference, &space.case(index));
-        let (verified, summary) = rayon::join(|| spots.par_iter().try_for_each(verify), || self.nominees(harvest));
+        let verify =
+            |&index: &u32| self.plan.screen.verify(&self.subject.kernel.reference, &space.case(index));
+        let (verified, summary) =
+            rayon::join(|| spots.par_iter().try_for_each(verify), || self.nominees(harvest));
         verified?;
         let mut summary = summary?;
-        let screened = cells.iter().zip(&harvest.cells).map(|(&cell, found)| space.count(cell) - found.doubt_count);
-        let class_errors = harvest.cells.iter().flat_map(|found| &found.tallies[..FIRST_BROKEN]).map(|tally| tally.count);
+        let screened =
+            cells.iter().zip(&harvest.cells).map(|(&cell, found)| space.count(cell) - found.doubt_count);
+        let class_errors =
+            harvest.cells.iter().flat_map(|found| &found.tallies[..FIRST_BROKEN]).map(|tally| tally.count);
         add_totals(&mut summary, &harvest.totals, screened.sum(), class_errors.sum());
 
         let mut partial = Partial { summary, digest: Some(harvest.totals.digest), ..Partial::default() };
@@ -57,9 +63,12 @@ impl Confirmation<'_> {
         for found in &harvest.cells {
             nominees.extend((found.worst > 0).then_some(Nominee { record: found.worst, tally: None }));
             let tallies = found.tallies.iter().enumerate().filter(|(_, tally)| tally.count > 0);
-            nominees.extend(tallies.map(|(number, tally)| Nominee { record: tally.worst, tally: Some((number, tally)) }));
+            nominees.extend(
+                tallies.map(|(number, tally)| Nominee { record: tally.worst, tally: Some((number, tally)) }),
+            );
         }
-        let cases = nominees.iter().map(|nominee| self.plan.space.case(unpack(nominee.record).1)).collect_vec();
+        let cases =
+            nominees.iter().map(|nominee| self.plan.space.case(unpack(nominee.record).1)).collect_vec();
         let mut summary = Summary::default();
         for ((nominee, case), trial) in nominees.iter().zip(&cases).zip(self.subject.trials(&cases)?) {
             match trial {
@@ -114,7 +123,9 @@ impl Confirmation<'_> {
         }
         match number {
             ..FIRST_BROKEN => tally.add_to(&mut summary.class_errors, VALUE_KINDS[number]),
-            FIRST_BROKEN..FIRST_KNOWN => tally.add_to(&mut summary.broken, VALUE_KINDS[number - FIRST_BROKEN]),
+            FIRST_BROKEN..FIRST_KNOWN => {
+                tally.add_to(&mut summary.broken, VALUE_KINDS[number - FIRST_BROKEN])
+            }
             _ => tally.add_to(&mut summary.known, number - FIRST_KNOWN),
         }
         Ok(())
@@ -123,29 +134,47 @@ impl Confirmation<'_> {
     fn doubts(&self, cell: Interval, found: &CellHarvest) -> Result<Partial> {
         let (subject, space, poison) = (self.subject, &self.plan.space, self.plan.poison());
         if found.doubt_count > MAX_DOUBTS {
-            let cases = space.scatter(cell, SAMPLE, 0).into_iter().map(|index| space.case(index)).collect_vec();
-            let was_doubt = |(case, trial): &(&Case, Trial)| trial.as_ref().map_or(true, |sample| self.opinion(case, sample.got).is_none());
+            let cases =
+                space.scatter(cell, SAMPLE, 0).into_iter().map(|index| space.case(index)).collect_vec();
+            let was_doubt = |(case, trial): &(&Case, Trial)| {
+                trial.as_ref().map_or(true, |sample| self.opinion(case, sample.got).is_none())
+            };
             let mut summary = Summary::default();
-            cases.iter().zip(subject.trials(&cases)?).filter(was_doubt).for_each(|(case, trial)| summary.add(subject, case, &trial));
+            cases
+                .iter()
+                .zip(subject.trials(&cases)?)
+                .filter(was_doubt)
+                .for_each(|(case, trial)| summary.add(subject, case, &trial));
             summary.unjudged = found.doubt_count - summary.inputs;
-            return Ok(Partial { summary, sampled: vec![space.ranks(cell, 0).intersect(space.range).unwrap_or(space.range)], ..Partial::default() });
+            return Ok(Partial {
+                summary,
+                sampled: vec![space.ranks(cell, 0).intersect(space.range).unwrap_or(space.range)],
+                ..Partial::default()
+            });
         }
         // Poison is either a result that was not written or a NaN that passed through, and a new launch tells which.
-        let poisoned = found.doubts.iter().filter(|doubt| doubt.got == poison).sorted_by_key(|doubt| doubt.index);
+        let poisoned =
+            found.doubts.iter().filter(|doubt| doubt.got == poison).sorted_by_key(|doubt| doubt.index);
         let poisoned = poisoned.map(|doubt| space.case(doubt.index)).collect_vec();
         let mut summary = Summary::default();
         for (case, trial) in poisoned.iter().zip(subject.trials(&poisoned)?) {
             summary.add(subject, case, &trial);
             if trial.is_ok_and(|sample| sample.got != u64::from(poison)) {
-                let message = Some("the sweep's long launch did not write this result, though a short one does".to_owned());
-                Tally::one(space.formats[0], Witness { case: *case, sample: None, message }).add_to(&mut summary.broken, Kind::Unwritten);
+                let message = Some(
+                    "the sweep's long launch did not write this result, though a short one does".to_owned(),
+                );
+                Tally::one(space.formats[0], Witness { case: *case, sample: None, message })
+                    .add_to(&mut summary.broken, Kind::Unwritten);
             }
         }
-        let judged = found.doubts.par_iter().filter(|doubt| doubt.got != poison).fold(Summary::default, |mut summary, doubt| {
-            let case = space.case(doubt.index);
-            summary.add(subject, &case, &subject.judge(&case, doubt.got.into()));
-            summary
-        });
+        let judged = found.doubts.par_iter().filter(|doubt| doubt.got != poison).fold(
+            Summary::default,
+            |mut summary, doubt| {
+                let case = space.case(doubt.index);
+                summary.add(subject, &case, &subject.judge(&case, doubt.got.into()));
+                summary
+            },
+        );
         judged.collect::<Vec<_>>().into_iter().for_each(|part| summary.merge(part));
         Ok(Partial { summary, ..Partial::default() })
     }

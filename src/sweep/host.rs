@@ -42,7 +42,8 @@ impl Engine for HostEngine<'_> {
     }
 
     fn screen(&mut self, cells: &[Interval]) -> Result<Harvest, Halt> {
-        let screened: Vec<_> = cells.par_iter().map(|&cell| self.screen_cell(cell)).collect::<Result<_, _>>()?;
+        let screened: Vec<_> =
+            cells.par_iter().map(|&cell| self.screen_cell(cell)).collect::<Result<_, _>>()?;
         let mut harvest = Harvest::default();
         for (totals, cell) in screened {
             harvest.totals.merge(&totals);
@@ -60,7 +61,13 @@ impl HostEngine<'_> {
         let empty = || (Totals::default(), CellHarvest::new(self.plan.tallies()));
         let worker = || {
             let (totals, cell) = empty();
-            Worker { columns: vec![Vec::new(); space.formats.len()], output: Vec::new(), scratch: Box::default(), totals, cell }
+            Worker {
+                columns: vec![Vec::new(); space.formats.len()],
+                output: Vec::new(),
+                scratch: Box::default(),
+                totals,
+                cell,
+            }
         };
         blocks
             .into_par_iter()
@@ -80,19 +87,32 @@ impl HostEngine<'_> {
         let (plan, kernel) = (self.plan, self.kernel);
         let (first, count) = (block.first as u32, block.count() as usize);
         let len = count.next_multiple_of(kernel.whole_blocks());
-        for (argument, column) in worker.columns.iter_mut().enumerate().filter(|(argument, _)| !kernel.is_by_value(*argument)) {
+        for (argument, column) in
+            worker.columns.iter_mut().enumerate().filter(|(argument, _)| !kernel.is_by_value(*argument))
+        {
             column.resize(len * kernel.inputs[argument].bytes(), 0);
             generate(plan, argument, block, column);
         }
         let width = plan.output.bytes();
         worker.output.clear();
-        worker.output.resize((len * width).div_ceil(4), plan.poison() * (u32::MAX / plan.output.mask() as u32));
+        worker
+            .output
+            .resize((len * width).div_ceil(4), plan.poison() * (u32::MAX / plan.output.mask() as u32));
         let output: &mut [u8] = &mut bytemuck::cast_slice_mut(&mut worker.output)[..len * width];
         let columns: Vec<&[u8]> = worker.columns.iter().map(Vec::as_slice).collect();
         let batch = Batch { len, columns: &columns, scalars: kernel.launch_key(&plan.space.case(first)) };
         self.runner.run(&batch, output).map_err(|error| Halt::Launch(block, error))?;
-        for (offset, results) in (0..).step_by(TILE as usize).zip(output[..count * width].chunks(TILE as usize * width)) {
-            tile::screen(plan, first + offset, results, &mut worker.scratch, &mut worker.totals, &mut worker.cell);
+        for (offset, results) in
+            (0..).step_by(TILE as usize).zip(output[..count * width].chunks(TILE as usize * width))
+        {
+            tile::screen(
+                plan,
+                first + offset,
+                results,
+                &mut worker.scratch,
+                &mut worker.totals,
+                &mut worker.cell,
+            );
         }
         Ok(())
     }
@@ -109,13 +129,20 @@ fn generate(plan: &Plan, argument: usize, block: Interval, column: &mut [u8]) {
     let (first, last_offset) = (block.first as u32, (block.last - block.first) as u32);
     // `Space::case`, in 32 bits and without branches.
     let bits = |offset: usize| {
-        let rank = (first.wrapping_add((offset as u32).min(last_offset)) >> shift & mask).max(least).min(most);
+        let rank =
+            (first.wrapping_add((offset as u32).min(last_offset)) >> shift & mask).max(least).min(most);
         rank ^ if rank < sign { negative_flip } else { sign }
     };
     match format {
         Format::F32 | Format::I32 | Format::U32 => {
-            column.as_chunks_mut().0.iter_mut().enumerate().for_each(|(offset, word)| *word = bits(offset).to_le_bytes());
+            column
+                .as_chunks_mut()
+                .0
+                .iter_mut()
+                .enumerate()
+                .for_each(|(offset, word)| *word = bits(offset).to_le_bytes());
         }
-        _ => (0..column.len() / format.bytes()).for_each(|offset| format.store(column, offset, bits(offset).into())),
+        _ => (0..column.len() / format.bytes())
+            .for_each(|offset| format.store(column, offset, bits(offset).into())),
     }
 }

@@ -33,7 +33,13 @@ enum Answer {
 
 impl Answer {
     fn of(surely: bool, possibly: bool) -> Answer {
-        if surely { Answer::Yes } else if possibly { Answer::Unsure } else { Answer::No }
+        if surely {
+            Answer::Yes
+        } else if possibly {
+            Answer::Unsure
+        } else {
+            Answer::No
+        }
     }
 
     fn sure(self) -> Option<bool> {
@@ -70,7 +76,13 @@ pub fn distances(format: Format, got: f64, truth: Enclosure) -> (Enclosure, Encl
         Enclosure { low: larger(larger(low, -high), 0.0), high: larger(-low, high).abs() }
     };
     let (absolute, size) = (sizes(truth.low - got, truth.high - got), sizes(truth.low, truth.high));
-    (absolute, Enclosure { low: absolute.low * per_ulp(format, size.high), high: absolute.high * per_ulp(format, size.low) })
+    (
+        absolute,
+        Enclosure {
+            low: absolute.low * per_ulp(format, size.high),
+            high: absolute.high * per_ulp(format, size.low),
+        },
+    )
 }
 
 /// Whether an error is known well enough. Half the tolerance is left for the rounding of scores.
@@ -87,7 +99,15 @@ fn measure(format: Format, got: u64, truth: Enclosure) -> Option<Spread> {
         return None;
     }
     let zero = Enclosure::point(0.0);
-    let exact = Spread { class_error: None, is_unbounded: false, ulp: zero, steps: zero, absolute: zero, relative: zero, wants };
+    let exact = Spread {
+        class_error: None,
+        is_unbounded: false,
+        ulp: zero,
+        steps: zero,
+        absolute: zero,
+        relative: zero,
+        wants,
+    };
     let unbounded = |kind| Some(Spread { class_error: Some(kind), is_unbounded: true, ..exact });
     if format.is_nan(got) != format.is_nan(want) {
         return unbounded(Kind::Nan);
@@ -96,7 +116,9 @@ fn measure(format: Format, got: u64, truth: Enclosure) -> Option<Spread> {
         return Some(exact);
     }
     let overflows = !(is_want_finite && format.is_finite(got));
-    if overflows && (truth.is_limit() && !is_want_finite || format.is_negative(got) != format.is_negative(want)) {
+    if overflows
+        && (truth.is_limit() && !is_want_finite || format.is_negative(got) != format.is_negative(want))
+    {
         return unbounded(Kind::Overflow);
     }
     let value = match format.is_finite(got) {
@@ -111,7 +133,8 @@ fn measure(format: Format, got: u64, truth: Enclosure) -> Option<Spread> {
     };
     let [below, above] = wants.map(|want| format.steps_between(got, want) as f64);
     let is_between = (format.rank(wants[0])..=format.rank(wants[1])).contains(&format.rank(got));
-    let mut steps = Enclosure { low: if is_between { 0.0 } else { below.min(above) }, high: below.max(above) };
+    let mut steps =
+        Enclosure { low: if is_between { 0.0 } else { below.min(above) }, high: below.max(above) };
     if overflows {
         steps = Enclosure { low: steps.low.max(ulp.low.floor()), high: steps.high.max(ulp.high.floor()) };
     }
@@ -141,7 +164,11 @@ impl Judge<'_> {
             return None;
         }
         let ulp = if spread.class_error.is_none() { spread.ulp.middle() } else { 0.0 };
-        Some(Opinion { ulp, class_error: spread.class_error, verdict: self.verdict(case, got, truth, &spread)? })
+        Some(Opinion {
+            ulp,
+            class_error: spread.class_error,
+            verdict: self.verdict(case, got, truth, &spread)?,
+        })
     }
 
     fn verdict(&self, case: &Case, got: u64, truth: Enclosure, spread: &Spread) -> Option<Verdict> {
@@ -160,7 +187,10 @@ impl Judge<'_> {
             kind = Kind::Flush;
         }
         for (index, known) in rules.known.iter().enumerate() {
-            let is_small = Answer::of(spread.class_error.is_some() || spread.ulp.high <= known.max_ulp, spread.ulp.low <= known.max_ulp);
+            let is_small = Answer::of(
+                spread.class_error.is_some() || spread.ulp.high <= known.max_ulp,
+                spread.ulp.low <= known.max_ulp,
+            );
             if known.kind == kind as u64 && self.holds(&known.scope, case) && is_small.sure()? {
                 return Some(Verdict::Known(index));
             }
@@ -170,8 +200,9 @@ impl Judge<'_> {
 
     fn holds(&self, scope: &FlatScope, case: &Case) -> bool {
         let formats = &self.screen.inputs;
-        let sides: [Interval; MAX_ARITY] =
-            std::array::from_fn(|index| Interval::point(formats.get(index).map_or(0, |format| format.rank(case[index]))));
+        let sides: [Interval; MAX_ARITY] = std::array::from_fn(|index| {
+            Interval::point(formats.get(index).map_or(0, |format| format.rank(case[index])))
+        });
         self.rules.overlap(scope, &sides) == Overlap::All
     }
 
@@ -192,7 +223,9 @@ impl Judge<'_> {
             answer = answer.min(self.meets(limit, case, error));
         }
         if bounds.epsilon >= 0.0 {
-            let [below, above] = spread.wants.map(|want| is_relatively_equal(bounds, self.format.to_f64(got), self.format.to_f64(want)));
+            let [below, above] = spread
+                .wants
+                .map(|want| is_relatively_equal(bounds, self.format.to_f64(got), self.format.to_f64(want)));
             answer = answer.min(Answer::of(below && above, below || above));
         }
         if answer == Answer::Yes { answer } else { answer.max(self.meets(&bounds.or_abs, case, absolute)) }
@@ -217,7 +250,11 @@ impl Judge<'_> {
         };
         let has_wrong_sign = || {
             let is_free = !self.rules.zero_sign || truth.is_point() && !truth.has_one_sign();
-            if is_free { Some(false) } else { Some(both(Format::is_negative).sure()? != format.is_negative(got)) }
+            if is_free {
+                Some(false)
+            } else {
+                Some(both(Format::is_negative).sure()? != format.is_negative(got))
+            }
         };
         if format.is_zero(got) && both(Format::is_zero).sure()? {
             return Some(has_wrong_sign()?.then_some(Kind::ZeroSign));
@@ -240,7 +277,11 @@ impl Judge<'_> {
 
     fn is_right_for_flushed_inputs(&self, case: &Case, got: u64) -> Option<bool> {
         let formats = &self.screen.inputs;
-        let subnormals: u32 = formats.iter().enumerate().map(|(index, format)| u32::from(format.is_subnormal(case[index])) << index).sum();
+        let subnormals: u32 = formats
+            .iter()
+            .enumerate()
+            .map(|(index, format)| u32::from(format.is_subnormal(case[index])) << index)
+            .sum();
         let mut answer = Answer::No;
         for chosen in (1..=subnormals).filter(|chosen| chosen & !subnormals == 0) {
             let mut flushed = *case;
@@ -248,12 +289,16 @@ impl Judge<'_> {
                 flushed[index] &= format.sign_bit();
             }
             let truth = self.screen.enclose(&flushed);
-            answer = answer.max(match measure(self.format, got, truth).and_then(|spread| self.fault(&flushed, got, truth, &spread)) {
-                None => Answer::Unsure,
-                Some(None) => Answer::Yes,
-                Some(Some(Kind::Flush)) if self.rules.flush_outputs => Answer::Yes,
-                Some(Some(_)) => Answer::No,
-            });
+            answer = answer.max(
+                match measure(self.format, got, truth)
+                    .and_then(|spread| self.fault(&flushed, got, truth, &spread))
+                {
+                    None => Answer::Unsure,
+                    Some(None) => Answer::Yes,
+                    Some(Some(Kind::Flush)) if self.rules.flush_outputs => Answer::Yes,
+                    Some(Some(_)) => Answer::No,
+                },
+            );
         }
         answer.sure()
     }

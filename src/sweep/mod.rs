@@ -71,7 +71,15 @@ pub struct Options {
 impl Default for Options {
     fn default() -> Self {
         let search_time = Duration::from_secs(10);
-        Options { seed: DEFAULT_SEED, range: None, shard: Shard::WHOLE, is_mergeable: false, checks_first: true, search_time, cache: Cache::standard() }
+        Options {
+            seed: DEFAULT_SEED,
+            range: None,
+            shard: Shard::WHOLE,
+            is_mergeable: false,
+            checks_first: true,
+            search_time,
+            cache: Cache::standard(),
+        }
     }
 }
 
@@ -105,7 +113,8 @@ enum Halt {
 
 pub fn sweep(subject: &Subject, options: &Options, watch: &Watch) -> Result<Outcome> {
     let kernel = &subject.kernel;
-    let space = Space::of(kernel, range(subject, options)?).filter(|space| space.count(space.whole()) > UNSCREENED_LIMIT);
+    let space = Space::of(kernel, range(subject, options)?)
+        .filter(|space| space.count(space.whole()) > UNSCREENED_LIMIT);
     let (screen, rehearsal) = std::thread::scope(|scope| {
         // The engine reports any error in loading, when it tries again.
         scope.spawn(|| space.as_ref().and(subject.runner.gpu()).map(gpu::warm_up));
@@ -140,7 +149,8 @@ fn rehearse(subject: &Subject, options: &Options) -> Result<Vec<Finding>> {
     if !options.checks_first {
         return Ok(Vec::new());
     }
-    let quick = check::Options { range: options.range.clone(), effort: Effort::Quick, ..check::Options::default() };
+    let quick =
+        check::Options { range: options.range.clone(), effort: Effort::Quick, ..check::Options::default() };
     let mut findings = check::check(subject, &quick)?.outcome.findings;
     findings.retain(|finding| finding.kind < Kind::Instruction);
     Ok(findings)
@@ -148,14 +158,24 @@ fn rehearse(subject: &Subject, options: &Options) -> Result<Vec<Finding>> {
 
 /// Sweeps with a screen of the caller's. It is checked like any other.
 pub fn sweep_with_screen(subject: &Subject, screen: Screen, options: &Options) -> Result<Outcome> {
-    let space = Space::of(&subject.kernel, range(subject, options)?).context("no screen applies to this kernel")?;
+    let space =
+        Space::of(&subject.kernel, range(subject, options)?).context("no screen applies to this kernel")?;
     let partial = screening::sweep(subject, &space, screen, options, &Watch::default())?;
-    finish(subject, &Generator::new(&subject.kernel, options.range.as_deref())?, &partial, Vec::new(), options)
+    finish(
+        subject,
+        &Generator::new(&subject.kernel, options.range.as_deref())?,
+        &partial,
+        Vec::new(),
+        options,
+    )
 }
 
 fn range(subject: &Subject, options: &Options) -> Result<Interval> {
     let format = subject.kernel.inputs[0];
-    options.range.as_ref().map_or(Ok(Interval::all(format)), |text| Interval::parse(format, text).context("--range"))
+    options
+        .range
+        .as_ref()
+        .map_or(Ok(Interval::all(format)), |text| Interval::parse(format, text).context("--range"))
 }
 
 fn judge_each(subject: &Subject, cases: &[Case], shard: Shard, watch: &Watch) -> Result<Partial> {
@@ -170,39 +190,57 @@ fn judge_each(subject: &Subject, cases: &[Case], shard: Shard, watch: &Watch) ->
         let trials = subject.trials(cases)?;
         let digests = (number * UNSCREENED_BATCH..).zip(&trials).map(|(index, trial)| match trial {
             Ok(crate::subject::Sample { got, .. }) | Err(Gap::Undecided { got }) => {
-                score::digest(index as u32, *got as u32).wrapping_add(score::digest(!(index as u32), (got >> 32) as u32))
+                score::digest(index as u32, *got as u32)
+                    .wrapping_add(score::digest(!(index as u32), (got >> 32) as u32))
             }
             Err(_) => 0,
         });
         let digest = digests.reduce(u64::wrapping_add);
-        partial.merge(Partial { summary: Summary::of(subject, cases, &trials), digest, ..Partial::default() });
+        partial.merge(Partial {
+            summary: Summary::of(subject, cases, &trials),
+            digest,
+            ..Partial::default()
+        });
         (watch.progress)(done as u64 + 1, batches.len() as u64);
     }
     Ok(partial)
 }
 
-fn finish(subject: &Subject, generator: &Generator, partial: &Partial, rehearsal: Vec<Finding>, options: &Options) -> Result<Outcome> {
+fn finish(
+    subject: &Subject,
+    generator: &Generator,
+    partial: &Partial,
+    rehearsal: Vec<Finding>,
+    options: &Options,
+) -> Result<Outcome> {
     let (kernel, format) = (&subject.kernel, subject.kernel.inputs[0]);
     // Minimizing from the worst input alone gives the shard that holds it the same counterexample as the whole.
     let mut narrowed = partial.summary.clone();
     narrowed.broken.values_mut().for_each(|tally| *tally = Tally::one(format, tally.witness.clone()));
     let mut outcome = conclude(subject, generator, &narrowed, false)?;
-    outcome.findings.extend(rehearsal.into_iter().filter(|finding| !narrowed.broken.contains_key(&finding.kind)));
+    outcome
+        .findings
+        .extend(rehearsal.into_iter().filter(|finding| !narrowed.broken.contains_key(&finding.kind)));
 
     let saw_all = partial.is_complete() && partial.sampled.is_empty();
     // A sweep does not vary its launches, so it cannot tell that a flaw in launching is gone.
-    let may_occur = |index, known: &crate::contract::Known| !saw_all || !known.kind.is_of_a_value() || partial.summary.known.contains_key(&index);
+    let may_occur = |index, known: &crate::contract::Known| {
+        !saw_all || !known.kind.is_of_a_value() || partial.summary.known.contains_key(&index)
+    };
     let stale = stale_deviations(kernel, generator, may_occur);
     if options.shard == Shard::WHOLE {
         outcome.findings.extend(stale.iter().cloned());
     }
     if options.is_mergeable {
         let stale = if options.shard == Shard::WHOLE { Vec::new() } else { stale };
-        outcome.shard = Some(shard::Record::text(kernel, generator.axes[0].range, options.shard, partial, stale)?);
+        outcome.shard =
+            Some(shard::Record::text(kernel, generator.axes[0].range, options.shard, partial, stale)?);
     }
     partial.describe(format, options.shard, &mut outcome);
     if partial.was_interrupted {
-        outcome.findings.push(Finding::general(Kind::Unjudged, "interrupted; this is what was known by then".into()));
+        outcome
+            .findings
+            .push(Finding::general(Kind::Unjudged, "interrupted; this is what was known by then".into()));
         outcome.settle();
     }
     Ok(outcome)

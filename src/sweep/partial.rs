@@ -50,7 +50,9 @@ impl Partial {
             }
         }
         let class_errors = outcome.class_error_groups.iter_mut().zip(summary.class_errors.values());
-        for (group, tally) in class_errors.chain(outcome.known_deviations.iter_mut().zip(summary.known.values())) {
+        for (group, tally) in
+            class_errors.chain(outcome.known_deviations.iter_mut().zip(summary.known.values()))
+        {
             (group.count, group.extent) = totals(tally);
         }
         outcome.histogram.iter_mut().zip(summary.histogram).for_each(|(bucket, count)| bucket.count = count);
@@ -73,7 +75,8 @@ impl Partial {
             notes.push(format!("the maximum is a lower bound: a search screened {:.2e} inputs, and MPFR judged those counted", count as f64));
         }
         if !self.sampled.is_empty() {
-            let join = |a: Interval, b: Interval| if b.first <= a.last + 1 { Ok(a.hull(b)) } else { Err((a, b)) };
+            let join =
+                |a: Interval, b: Interval| if b.first <= a.last + 1 { Ok(a.hull(b)) } else { Err((a, b)) };
             let ranges = self.sampled.iter().copied().coalesce(join).map(|run| run.text(format)).join(", ");
             notes.push(format!("the maximum is a lower bound: no screen decides every input of {ranges}, so MPFR took samples"));
         }

@@ -77,11 +77,19 @@ pub struct Plan {
 impl Plan {
     pub fn screen(kernel: &Kernel, space: &Space, cells: &[Interval], cache: &Cache) -> Result<Screen> {
         let wanted = cells.iter().filter_map(|&cell| space.ranks(cell, 0).intersect(space.range));
-        let wanted = wanted.coalesce(|a, b| if a.last + 1 == b.first { Ok(a.hull(b)) } else { Err((a, b)) }).collect_vec();
+        let wanted = wanted
+            .coalesce(|a, b| if a.last + 1 == b.first { Ok(a.hull(b)) } else { Err((a, b)) })
+            .collect_vec();
         Screen::new(&kernel.reference, &kernel.inputs, kernel.output, &wanted, cache)
     }
 
-    pub fn new(kernel: &Kernel, space: Space, cells: &[Interval], mut screen: Screen, cache: &Cache) -> Result<Plan> {
+    pub fn new(
+        kernel: &Kernel,
+        space: Space,
+        cells: &[Interval],
+        mut screen: Screen,
+        cache: &Cache,
+    ) -> Result<Plan> {
         let rules = Rules::new(&kernel.contract, &kernel.inputs, &mut screen.library, cache)?;
         let mut plan = Plan { space, output: kernel.output, screen, rules, segments: Vec::new() };
         plan.segments = cells.par_iter().flat_map_iter(|&cell| plan.divide(cell)).collect();
@@ -116,7 +124,9 @@ impl Plan {
         let (mut segments, mut pending) = (Vec::new(), vec![cell]);
         while let Some(block) = pending.pop() {
             match self.segment(block) {
-                (_, true) if block.count() > u128::from(TILE) => pending.extend(halves(block).into_iter().rev()),
+                (_, true) if block.count() > u128::from(TILE) => {
+                    pending.extend(halves(block).into_iter().rev())
+                }
                 (segment, _) => segments.push(segment),
             }
         }
@@ -125,15 +135,23 @@ impl Plan {
 
     /// The best segment for all of `block`, and whether its halves could have better ones.
     fn segment(&self, block: Interval) -> (Segment, bool) {
-        let sides = (0..self.space.formats.len()).map(|argument| self.space.ranks(block, argument)).collect_vec();
+        let sides =
+            (0..self.space.formats.len()).map(|argument| self.space.ranks(block, argument)).collect_vec();
         let (applying, is_uneven) = self.bounds_over(&sides);
         let arguments = self.enclose_sides(&sides);
         let varies = applying.iter().any(|bounds| bounds.limits().iter().any(|limit| limit.varies()));
         let divisible = sides.len() == 1 && (is_uneven || varies && block.count() > VARYING_SEGMENT);
         let allowances = applying.iter().map(|bounds| self.allowance(bounds, &arguments)).collect_vec();
         let least = |field: fn(&Allowance) -> f64| allowances.iter().map(field).fold(f64::INFINITY, f64::min);
-        let allowance = Allowance { ulp: least(|a| a.ulp), absolute: least(|a| a.absolute), or_abs: least(|a| a.or_abs) };
-        let general = Segment { first: block.first as u32, piece: u32::MAX, allowance, ..Segment::zeroed() };
+        let allowance =
+            Allowance { ulp: least(|a| a.ulp), absolute: least(|a| a.absolute), or_abs: least(|a| a.or_abs) };
+        let general = Segment {
+            first: block.first as u32,
+            method: Method::Enclosures,
+            piece: u32::MAX,
+            allowance,
+            ..Segment::zeroed()
+        };
 
         let swept = sides[0].intersect(self.space.range);
         let index = self.screen.locate(sides[0].first);
@@ -146,7 +164,9 @@ impl Plan {
         }
         let [low, high] = [arguments[0].low, arguments[0].high];
         let truth = piece.between(low, high);
-        let quick = self.class_segment(general, truth).or_else(|| self.polynomial_segment(general, piece, truth, arguments[0], block));
+        let quick = self
+            .class_segment(general, truth)
+            .or_else(|| self.polynomial_segment(general, piece, truth, arguments[0], block));
         match quick {
             Some(segment) => (segment, divisible && segment.method != Method::Class),
             None => (general, piece.terms > 1 || divisible),
@@ -170,15 +190,17 @@ impl Plan {
 
     fn enclose_sides(&self, sides: &[Interval]) -> Arguments {
         std::array::from_fn(|argument| match sides.get(argument).zip(self.space.formats.get(argument)) {
-            Some((side, format)) if Interval::numbers(*format).intersect(*side) == Some(*side) => {
-                Enclosure { low: format.to_f64(format.unrank(side.first)), high: format.to_f64(format.unrank(side.last)) }
-            }
+            Some((side, format)) if Interval::numbers(*format).intersect(*side) == Some(*side) => Enclosure {
+                low: format.to_f64(format.unrank(side.first)),
+                high: format.to_f64(format.unrank(side.last)),
+            },
             _ => Enclosure::UNKNOWN,
         })
     }
 
     fn allowance(&self, bounds: &FlatBounds, arguments: &Arguments) -> Allowance {
-        let [ulp, steps, absolute, relative, or_abs] = bounds.limits().map(|limit| limit.at(&self.screen.library, arguments).low);
+        let [ulp, steps, absolute, relative, or_abs] =
+            bounds.limits().map(|limit| limit.at(&self.screen.library, arguments).low);
         // Under a power of two the floats are twice as dense as the ULP above it.
         let for_steps = ((steps.floor() + 1.0) / 2.0).next_down();
         // Whatever else is asked, the rounded truth passes a comparison with itself.
@@ -195,13 +217,30 @@ impl Plan {
             return None;
         }
         let (mask, least, most) = match format.is_nan(want) {
-            true => (format.sign_bit() - 1, format.infinity().unwrap_or(format.max_finite()) + 1, format.sign_bit() - 1),
+            true => (
+                format.sign_bit() - 1,
+                format.infinity().unwrap_or(format.max_finite()) + 1,
+                format.sign_bit() - 1,
+            ),
             false => (format.mask(), want, want),
         };
-        Some(Segment { method: Method::Class, mask: mask as u32, least: least as u32, span: (most - least) as u32, ..general })
+        Some(Segment {
+            method: Method::Class,
+            mask: mask as u32,
+            least: least as u32,
+            span: (most - least) as u32,
+            ..general
+        })
     }
 
-    fn polynomial_segment(&self, general: Segment, piece: &Piece, truth: Enclosure, x: Enclosure, block: Interval) -> Option<Segment> {
+    fn polynomial_segment(
+        &self,
+        general: Segment,
+        piece: &Piece,
+        truth: Enclosure,
+        x: Enclosure,
+        block: Interval,
+    ) -> Option<Segment> {
         let (format, size) = (self.output, truth.magnitude());
         let scale = per_ulp(format, size.low);
         let is_finite = format.is_finite(format.nearest(size.high));
@@ -213,7 +252,9 @@ impl Plan {
             ulp = ulp.min(0.5f64.next_down());
         }
         let doubt = if piece.terms == 0 { size.high - size.low } else { 2.0 * size.high * piece.tolerance };
-        let allowed = (ulp.min((absolute * scale).max(0.5f64.next_down())).max(or_abs * scale) - doubt * scale).min(QUICK_ULP);
+        let allowed = (ulp.min((absolute * scale).max(0.5f64.next_down())).max(or_abs * scale)
+            - doubt * scale)
+            .min(QUICK_ULP);
         let mask = if truth.has_one_sign() { 1 << 31 } else { 0 };
         Some(Segment {
             method: Method::Polynomial,
@@ -223,7 +264,11 @@ impl Plan {
             least: if truth.low.is_sign_negative() { mask } else { 0 },
             terms: piece.terms as u32,
             origin: if piece.terms == 0 { 0.0 } else { piece.variable(x.low) },
-            slope: if piece.terms == 0 { 0.0 } else { (x.high - x.low) / (block.last - block.first) as f64 * piece.scale },
+            slope: if piece.terms == 0 {
+                0.0
+            } else {
+                (x.high - x.low) / (block.last - block.first) as f64 * piece.scale
+            },
             per_ulp: scale,
             constant: truth.middle(),
             ..general
@@ -232,6 +277,9 @@ impl Plan {
 
     fn has_relative_bound(&self) -> bool {
         let unknown = [Enclosure::UNKNOWN; _];
-        self.rules.regions.iter().any(|region| region.bounds.max_rel.at(&self.screen.library, &unknown).low.is_finite())
+        self.rules
+            .regions
+            .iter()
+            .any(|region| region.bounds.max_rel.at(&self.screen.library, &unknown).low.is_finite())
     }
 }

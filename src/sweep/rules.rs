@@ -97,9 +97,10 @@ impl FlatBounds {
                 Some(Limit::Expression(limit)) if limit.expression().is_constant() => {
                     fixed(allowing(constant_value(limit.expression())))
                 }
-                Some(Limit::Expression(limit)) => {
-                    FlatLimit { program: library.add(limit.expression(), formats, false, cache)?, ..FlatLimit::zeroed() }
-                }
+                Some(Limit::Expression(limit)) => FlatLimit {
+                    program: library.add(limit.expression(), formats, false, cache)?,
+                    ..FlatLimit::zeroed()
+                },
             })
         };
         Ok(FlatBounds {
@@ -116,7 +117,12 @@ impl FlatBounds {
 
 impl Rules {
     /// Programs for the bounds that are expressions go into `library`.
-    pub fn new(contract: &Contract, formats: &[Format], library: &mut Library, cache: &Cache) -> Result<Self> {
+    pub fn new(
+        contract: &Contract,
+        formats: &[Format],
+        library: &mut Library,
+        cache: &Cache,
+    ) -> Result<Self> {
         let mut runs = Vec::new();
         let mut flatten = |scope: &Scope| {
             FlatScope(scope.intervals.each_ref().map(|intervals| {
@@ -127,7 +133,10 @@ impl Rules {
         let (everywhere, mut regions) = (Scope::default(), Vec::new());
         let stated = contract.regions.iter().map(|region| (&region.scope, &region.bounds));
         for (scope, bounds) in stated.chain([(&everywhere, &contract.bounds)]) {
-            regions.push(FlatRegion { scope: flatten(scope), bounds: FlatBounds::new(bounds, formats, library, cache)? });
+            regions.push(FlatRegion {
+                scope: flatten(scope),
+                bounds: FlatBounds::new(bounds, formats, library, cache)?,
+            });
         }
         let known = contract.known.iter().map(|known| FlatKnown {
             scope: flatten(&known.scope),

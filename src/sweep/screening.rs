@@ -33,7 +33,13 @@ pub fn screen(kernel: &Kernel, space: &Space, options: &Options) -> Result<Optio
 }
 
 /// Sweeps the shard's cells with the given screen.
-pub fn sweep(subject: &Subject, space: &Space, screen: Screen, options: &Options, watch: &Watch) -> Result<Partial> {
+pub fn sweep(
+    subject: &Subject,
+    space: &Space,
+    screen: Screen,
+    options: &Options,
+    watch: &Watch,
+) -> Result<Partial> {
     let kernel = &subject.kernel;
     let cells = options.shard.share(space.cells());
     if cells.is_empty() {
@@ -74,7 +80,9 @@ pub fn sweep(subject: &Subject, space: &Space, screen: Screen, options: &Options
     match halt {
         None => return Ok(partial),
         Some(Halt::Interrupted) => partial.was_interrupted = true,
-        Some(Halt::Launch(block, error)) => partial.summary.merge(blame(subject, &plan, block, error, watch)?),
+        Some(Halt::Launch(block, error)) => {
+            partial.summary.merge(blame(subject, &plan, block, error, watch)?)
+        }
     }
     partial.summary.unjudged += total - done;
     partial.digest = None;
@@ -82,21 +90,33 @@ pub fn sweep(subject: &Subject, space: &Space, screen: Screen, options: &Options
 }
 
 /// Finds an input of `block` that makes a launch fail. The summary holds that failure, and counts nothing.
-fn blame(subject: &Subject, plan: &Plan, mut block: Interval, error: RunError, watch: &Watch) -> Result<Summary> {
+fn blame(
+    subject: &Subject,
+    plan: &Plan,
+    mut block: Interval,
+    error: RunError,
+    watch: &Watch,
+) -> Result<Summary> {
     let RunError::Misbehaved(misbehaviour) = error else { return Err(error.into()) };
     // The GPU only tells that one of many cells failed. The executor can go through them.
     if let Some(runner) = subject.runner.gpu().and(subject.runner.executor()) {
         let mut host = HostEngine { kernel: &subject.kernel, runner, plan, stop: watch.stop };
-        let planned = plan.space.blocks(block, plan.space.cell_size()).filter(|cell| plan.starts_segment(cell.first as u32));
-        if let Some(Halt::Launch(launch, _)) = planned.into_iter().find_map(|cell| host.screen(&[cell]).err()) {
+        let planned = plan
+            .space
+            .blocks(block, plan.space.cell_size())
+            .filter(|cell| plan.starts_segment(cell.first as u32));
+        if let Some(Halt::Launch(launch, _)) = planned.into_iter().find_map(|cell| host.screen(&[cell]).err())
+        {
             block = launch;
         }
     }
-    let indices = (block.first..=block.last).map(|index| index as u32).filter(|&index| plan.space.holds(index));
+    let indices =
+        (block.first..=block.last).map(|index| index as u32).filter(|&index| plan.space.holds(index));
     let cases = indices.take(1 << 14).map(|index| plan.space.case(index)).collect_vec();
     let outputs = subject.outputs(&cases)?;
     let culprit = outputs.iter().position(|output| matches!(output, Err(Gap::Misbehaved(_))));
-    let witness = Witness { case: cases[culprit.unwrap_or(0)], sample: None, message: Some(misbehaviour.message) };
+    let witness =
+        Witness { case: cases[culprit.unwrap_or(0)], sample: None, message: Some(misbehaviour.message) };
     let mut summary = Summary::default();
     Tally::one(plan.space.formats[0], witness).add_to(&mut summary.broken, misbehaviour.kind);
     Ok(summary)

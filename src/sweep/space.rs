@@ -69,7 +69,10 @@ impl Space {
 
     /// The ranks that an argument takes in an aligned block, whether they are swept or not.
     pub fn ranks(&self, block: Interval, argument: usize) -> Interval {
-        Interval { first: self.rank(block.first as u32, argument), last: self.rank(block.last as u32, argument) }
+        Interval {
+            first: self.rank(block.first as u32, argument),
+            last: self.rank(block.last as u32, argument),
+        }
     }
 
     /// How many of an aligned block's inputs are swept.
@@ -94,7 +97,11 @@ impl Space {
         let mut case = [0; MAX_ARITY];
         for (argument, format) in self.formats.iter().enumerate() {
             let rank = self.rank(index, argument);
-            case[argument] = format.unrank(if argument == 0 { rank.max(self.range.first).min(self.range.last) } else { rank });
+            case[argument] = format.unrank(if argument == 0 {
+                rank.max(self.range.first).min(self.range.last)
+            } else {
+                rank
+            });
         }
         case
     }
@@ -102,7 +109,10 @@ impl Space {
     /// `count` indices spread evenly over the swept part of `block`. Those that are not swept are left out.
     pub fn scatter(&self, block: Interval, count: u64, seed: u64) -> Vec<u32> {
         let is_leading = self.shifts[0] + self.formats[0].width() == self.bits;
-        let swept = Interval { first: self.range.first << self.shifts[0], last: ((self.range.last + 1) << self.shifts[0]) - 1 };
+        let swept = Interval {
+            first: self.range.first << self.shifts[0],
+            last: ((self.range.last + 1) << self.shifts[0]) - 1,
+        };
         let part = if is_leading { block.intersect(swept).unwrap_or(block) } else { block };
         // Multiples of the golden ratio fill an interval evenly.
         let fraction = |turn: u64| seed.wrapping_add(block.first + turn).wrapping_mul(0x9e37_79b9_7f4a_7c15);

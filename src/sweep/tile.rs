@@ -39,7 +39,14 @@ impl Default for Scratch {
 
 /// Screens the results of the tile that starts at index `first`.
 #[multiversion::multiversion(targets("x86_64+avx2+fma+bmi2+f16c"))]
-pub fn screen(plan: &Plan, first: u32, results: &[u8], scratch: &mut Scratch, totals: &mut Totals, cell: &mut CellHarvest) {
+pub fn screen(
+    plan: &Plan,
+    first: u32,
+    results: &[u8],
+    scratch: &mut Scratch,
+    totals: &mut Totals,
+    cell: &mut CellHarvest,
+) {
     let segment = plan.segment_at(first);
     unpack(plan.output, results, scratch);
     let index = |offset: usize| first.wrapping_add(offset as u32);
@@ -70,8 +77,12 @@ pub fn screen(plan: &Plan, first: u32, results: &[u8], scratch: &mut Scratch, to
             cell.worst = cell.worst.max(record(worst, index(offset)));
         }
     }
-    for (above, edge) in totals.above.iter_mut().zip(score::histogram_edges()).take_while(|(_, edge)| *edge < worst) {
-        *above += u64::from(scratch.scores.iter().fold(0u32, |count, &score| count.wrapping_add((score > edge).into())));
+    for (above, edge) in
+        totals.above.iter_mut().zip(score::histogram_edges()).take_while(|(_, edge)| *edge < worst)
+    {
+        *above += u64::from(
+            scratch.scores.iter().fold(0u32, |count, &score| count.wrapping_add((score > edge).into())),
+        );
     }
 }
 
@@ -79,7 +90,11 @@ pub fn screen(plan: &Plan, first: u32, results: &[u8], scratch: &mut Scratch, to
 fn unpack(format: Format, results: &[u8], scratch: &mut Scratch) {
     match format.bytes() {
         4 => scratch.bits.copy_from_slice(bytemuck::cast_slice(results)),
-        2 => scratch.bits.iter_mut().zip(bytemuck::cast_slice::<_, u16>(results)).for_each(|(bits, &got)| *bits = got.into()),
+        2 => scratch
+            .bits
+            .iter_mut()
+            .zip(bytemuck::cast_slice::<_, u16>(results))
+            .for_each(|(bits, &got)| *bits = got.into()),
         _ => scratch.bits.iter_mut().zip(results).for_each(|(bits, &got)| *bits = got.into()),
     }
     let pairs = scratch.values.iter_mut().zip(&scratch.bits);
@@ -97,7 +112,9 @@ fn score_polynomial(plan: &Plan, segment: &Segment, first: u32, scratch: &mut Sc
     let (&top, rest) = coefficients.split_last().unwrap_or((&segment.constant, &[]));
     let offsets: [f64; LANES] = std::array::from_fn(|lane| lane as f64 * segment.slope);
     let mut start = f64::from(first - segment.first).mul_add(segment.slope, segment.origin);
-    for (scores, values) in scratch.scores.as_chunks_mut::<LANES>().0.iter_mut().zip(scratch.values.as_chunks::<LANES>().0) {
+    for (scores, values) in
+        scratch.scores.as_chunks_mut::<LANES>().0.iter_mut().zip(scratch.values.as_chunks::<LANES>().0)
+    {
         let mut truths = [top; LANES];
         for &coefficient in rest.iter().rev() {
             for lane in 0..LANES {
@@ -120,7 +137,14 @@ fn score_polynomial(plan: &Plan, segment: &Segment, first: u32, scratch: &mut Sc
 /// Settles the pending scores, which become zero where there is no error to measure, and does the sums that
 /// depend on which those are. Returns whether any score is above zero.
 #[inline(always)]
-fn look_closer(plan: &Plan, segment: &Segment, first: u32, scratch: &mut Scratch, totals: &mut Totals, cell: &mut CellHarvest) -> bool {
+fn look_closer(
+    plan: &Plan,
+    segment: &Segment,
+    first: u32,
+    scratch: &mut Scratch,
+    totals: &mut Totals,
+    cell: &mut CellHarvest,
+) -> bool {
     let Scratch { bits, values, scores, pending, arguments, enclosures } = scratch;
     let (space, screen, judge, poison) = (&plan.space, &plan.screen, plan.judge(), plan.poison());
     let (mut steps, mut worst) = (0, 0);
@@ -138,14 +162,19 @@ fn look_closer(plan: &Plan, segment: &Segment, first: u32, scratch: &mut Scratch
         }
     }
     totals.add_steps(steps);
-    let is_programmed = screen.curve.get(segment.piece as usize).is_some_and(|piece| piece.range.is_unknown());
-    let normal = Enclosure { low: power_of_two(plan.output.min_exponent()), high: plan.output.to_f64(plan.output.max_finite()) };
+    let is_programmed =
+        screen.curve.get(segment.piece as usize).is_some_and(|piece| piece.range.is_unknown());
+    let normal = Enclosure {
+        low: power_of_two(plan.output.min_exponent()),
+        high: plan.output.to_f64(plan.output.max_finite()),
+    };
     for offsets in pending.chunks(PROGRAM_BATCH) {
         let case = |offset: u16| space.case(first + u32::from(offset));
         let truths = if is_programmed {
             arguments.clear();
             if space.formats == [Format::F32] {
-                let value = |offset| f32::from_bits(Format::F32.unrank((first + u32::from(offset)).into()) as u32);
+                let value =
+                    |offset| f32::from_bits(Format::F32.unrank((first + u32::from(offset)).into()) as u32);
                 arguments.extend(offsets.iter().map(|&offset| [Enclosure::point(value(offset).into()); _]));
             } else {
                 arguments.extend(offsets.iter().map(|&offset| screen.arguments(&case(offset))));
@@ -161,15 +190,23 @@ fn look_closer(plan: &Plan, segment: &Segment, first: u32, scratch: &mut Scratch
         let mut steps = 0;
         for (&offset, &truth) in offsets.iter().zip(truths) {
             let (index, got) = (first + u32::from(offset), bits[offset as usize]);
-            let plain = plainly_passing(plan.output, &segment.allowance, normal, values[offset as usize].into(), truth);
-            let ulp = plain.or_else(|| match judge.opinion(&case(offset), got.into(), truth).filter(|_| got != poison) {
-                Some(opinion) => {
-                    cell.tally(&opinion, index, space.rank(index, 0) as u32);
-                    opinion.class_error.is_none().then_some(opinion.ulp)
-                }
-                None => {
-                    cell.doubt(Doubt { index, got });
-                    None
+            let plain = plainly_passing(
+                plan.output,
+                &segment.allowance,
+                normal,
+                values[offset as usize].into(),
+                truth,
+            );
+            let ulp = plain.or_else(|| {
+                match judge.opinion(&case(offset), got.into(), truth).filter(|_| got != poison) {
+                    Some(opinion) => {
+                        cell.tally(&opinion, index, space.rank(index, 0) as u32);
+                        opinion.class_error.is_none().then_some(opinion.ulp)
+                    }
+                    None => {
+                        cell.doubt(Doubt { index, got });
+                        None
+                    }
                 }
             });
             let score = ulp.map_or(0, score::score);
@@ -187,12 +224,19 @@ fn look_closer(plan: &Plan, segment: &Segment, first: u32, scratch: &mut Scratch
 
 /// The error of a result that is within the allowance, where the truth is a normal number.
 #[inline(always)]
-fn plainly_passing(format: Format, allowance: &Allowance, normal: Enclosure, got: f64, truth: Enclosure) -> Option<f64> {
+fn plainly_passing(
+    format: Format,
+    allowance: &Allowance,
+    normal: Enclosure,
+    got: f64,
+    truth: Enclosure,
+) -> Option<f64> {
     let is_normal = |end: f64| (end.abs() >= normal.low) & (end.abs() <= normal.high);
     if !(is_normal(truth.low) & is_normal(truth.high) & truth.has_one_sign() & got.is_finite()) {
         return None;
     }
     let (absolute, ulp) = distances(format, got, truth);
-    let passes = (ulp.high <= allowance.ulp) & (absolute.high <= allowance.absolute) | (absolute.high <= allowance.or_abs);
+    let passes = (ulp.high <= allowance.ulp) & (absolute.high <= allowance.absolute)
+        | (absolute.high <= allowance.or_abs);
     (passes & is_precise(ulp)).then(|| ulp.middle())
 }

@@ -23,18 +23,28 @@ impl Layout {
     /// another's result.
     pub fn new(kernel: &Kernel, signature: &Signature, count: usize) -> Option<Self> {
         let len = count.next_multiple_of(kernel.whole_blocks());
-        let mut layout = Layout { len, size: 0, columns: Zeroable::zeroed(), output_offset: 0, is_in_place: false, offsets: Vec::new() };
+        let mut layout = Layout {
+            len,
+            size: 0,
+            columns: Zeroable::zeroed(),
+            output_offset: 0,
+            is_in_place: false,
+            offsets: Vec::new(),
+        };
         for role in &signature.buffers {
             let offset = layout.size as u64;
             let mut place = |argument: usize, skip: usize, row: usize| {
                 let bytes = kernel.inputs[argument].bytes();
-                layout.columns[argument] = Column { offset: offset + (skip * bytes) as u64, row: row as u32, is_used: 1 };
+                layout.columns[argument] =
+                    Column { offset: offset + (skip * bytes) as u64, row: row as u32, is_used: 1 };
                 len * bytes
             };
             let size = match *role {
                 Role::Input(argument) => place(argument, 0, 0),
                 Role::Output => len * kernel.output.bytes(),
-                Role::InPlace(argument) if kernel.inputs[argument].bytes() != kernel.output.bytes() => return None,
+                Role::InPlace(argument) if kernel.inputs[argument].bytes() != kernel.output.bytes() => {
+                    return None;
+                }
                 Role::InPlace(argument) => {
                     layout.is_in_place = true;
                     place(argument, 0, 0)
@@ -43,7 +53,9 @@ impl Layout {
                     let row = signature.rows(len).1;
                     place(first, 0, row) + place(first + 1, row, row)
                 }
-                Role::Constants(ref fields) => signature.encode_fields(fields, len, &Case::default(), &[]).len(),
+                Role::Constants(ref fields) => {
+                    signature.encode_fields(fields, len, &Case::default(), &[]).len()
+                }
             };
             layout.offsets.push(offset);
             layout.size += size.next_multiple_of(ALIGNMENT);
@@ -57,10 +69,16 @@ impl Layout {
     }
 
     /// Fills the buffers that hold small arrays of scalars, which the layout's user must not vary.
-    pub fn upload_constants(&self, workshop: &mut Workshop, signature: &Signature, base: u64) -> anyhow::Result<()> {
+    pub fn upload_constants(
+        &self,
+        workshop: &mut Workshop,
+        signature: &Signature,
+        base: u64,
+    ) -> anyhow::Result<()> {
         for (role, address) in signature.buffers.iter().zip(self.addresses(base)) {
             if let Role::Constants(fields) = role {
-                workshop.upload(address, &signature.encode_fields(fields, self.len, &Case::default(), &[]))?;
+                workshop
+                    .upload(address, &signature.encode_fields(fields, self.len, &Case::default(), &[]))?;
             }
         }
         Ok(())

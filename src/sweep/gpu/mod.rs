@@ -68,14 +68,21 @@ impl<'a> GpuEngine<'a> {
         let chunk = tuned("SWEEP_CHUNK", CHUNK).min(cell).min(plan.space.longest_launch);
         let cells_at_once = (tuned("SWEEP_BATCH", CHUNKS_AT_ONCE) * chunk / cell).clamp(1, 256) as usize;
         let signature = &runner.staging.cuda.signature;
-        let layout = Layout::new(kernel, signature, chunk as usize).context("the kernel's buffers overlap")?;
+        let layout =
+            Layout::new(kernel, signature, chunk as usize).context("the kernel's buffers overlap")?;
         let tiles = (plan.space.whole().count() as u64).div_ceil((TILE * BLOCK).into()) as u32 * BLOCK;
         let (packed, offsets) = tables::pack(plan);
 
         let mut workshop = Lease::take(&runner.gpu);
         let [arrays, tile_segments, totals, doubts, buffers] = workshop.furnish(
             lanes,
-            [packed.len(), 4 * tiles as usize, Self::sums_size(plan, cells_at_once), DOUBT_CAPACITY * size_of::<Doubt>(), lanes * layout.size],
+            [
+                packed.len(),
+                4 * tiles as usize,
+                Self::sums_size(plan, cells_at_once),
+                DOUBT_CAPACITY * size_of::<Doubt>(),
+                lanes * layout.size,
+            ],
         )?;
         let doubt_count = totals + (TOTALS_COPIES * size_of::<Totals>()) as u64;
         let mut tables = Tables::new(plan, offsets.map(|offset| arrays + offset));
@@ -83,7 +90,8 @@ impl<'a> GpuEngine<'a> {
         (tables.columns, tables.output_offset) = (layout.columns, layout.output_offset);
         (tables.doubt_capacity, tables.is_in_place) = (DOUBT_CAPACITY as u32, layout.is_in_place.into());
         let is_whole = plan.space.range == Interval::all(Format::F32);
-        tables.is_plain_f32 = (kernel.inputs == [Format::F32] && kernel.output == Format::F32 && is_whole).into();
+        tables.is_plain_f32 =
+            (kernel.inputs == [Format::F32] && kernel.output == Format::F32 && is_whole).into();
 
         workshop.upload(arrays, &packed)?;
         workshop.clear(buffers, lanes * layout.size)?;
@@ -102,10 +110,21 @@ impl<'a> GpuEngine<'a> {
     }
 
     /// Queues the screening of the chunk that is `done`, given with its cell's number, and the making of the `next`.
-    fn advance(&self, lane: usize, done: Option<&(usize, Interval)>, next: Option<&(usize, Interval)>) -> Result<()> {
+    fn advance(
+        &self,
+        lane: usize,
+        done: Option<&(usize, Interval)>,
+        next: Option<&(usize, Interval)>,
+    ) -> Result<()> {
         let start = |chunk: Option<&(usize, Interval)>| chunk.map_or(-1, |(_, chunk)| chunk.first as i64);
         let (cell, done, next) = (done.map_or(0, |(cell, _)| *cell as u64), start(done), start(next));
-        let params = [bytes_of(&self.tables), bytes_of(&self.bases[lane]), bytes_of(&done), bytes_of(&cell), bytes_of(&next)];
+        let params = [
+            bytes_of(&self.tables),
+            bytes_of(&self.bases[lane]),
+            bytes_of(&done),
+            bytes_of(&cell),
+            bytes_of(&next),
+        ];
         // SAFETY: these are the entry's parameters, and the lane's buffers hold a chunk.
         unsafe { self.workshop.launch(&self.advance, lane, self.chunk as u32 / TILE, &params) }
     }
@@ -115,7 +134,8 @@ impl<'a> GpuEngine<'a> {
         let sums_size = Self::sums_size(plan, cells.len());
         self.workshop.clear(outputs.totals, sums_size)?;
         self.workshop.wait()?;
-        let chunks_of = |(number, &cell)| plan.space.blocks(cell, self.chunk).map(move |chunk| (number, chunk));
+        let chunks_of =
+            |(number, &cell)| plan.space.blocks(cell, self.chunk).map(move |chunk| (number, chunk));
         let chunks = cells.iter().enumerate().flat_map(chunks_of).collect_vec();
         let enqueue = || -> Result<()> {
             for (place, chunk) in chunks.iter().enumerate() {
@@ -124,7 +144,12 @@ impl<'a> GpuEngine<'a> {
                     self.advance(lane, None, Some(chunk))?;
                 }
                 let scalars = self.kernel.launch_key(&plan.space.case(chunk.1.first as u32));
-                self.runner.enqueue(&self.workshop.lanes[lane], self.layout.len, &scalars, &self.layout.addresses(self.bases[lane]))?;
+                self.runner.enqueue(
+                    &self.workshop.lanes[lane],
+                    self.layout.len,
+                    &scalars,
+                    &self.layout.addresses(self.bases[lane]),
+                )?;
                 self.advance(lane, Some(chunk), chunks.get(place + lanes))?;
             }
             Ok(())
@@ -140,7 +165,12 @@ impl<'a> GpuEngine<'a> {
         bytemuck::cast_slice(totals).iter().for_each(|copy| harvest.totals.merge(copy));
         for counts in bytemuck::cast_slice::<_, Count>(&rest[1..]).chunks(plan.tallies() + 1) {
             let (worst, doubt_count) = (counts[0].worst, counts[0].count);
-            harvest.cells.push(CellHarvest { worst, doubt_count, doubts: Vec::new(), tallies: counts[1..].to_vec() });
+            harvest.cells.push(CellHarvest {
+                worst,
+                doubt_count,
+                doubts: Vec::new(),
+                tallies: counts[1..].to_vec(),
+            });
         }
         for doubt in self.workshop.download::<Doubt>(outputs.doubts, DOUBT_CAPACITY.min(rest[0] as usize))? {
             let cell = &mut harvest.cells[cells.partition_point(|cell| cell.last < u64::from(doubt.index))];

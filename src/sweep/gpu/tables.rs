@@ -145,7 +145,9 @@ impl Tables {
             flush_inputs: rules.flush_inputs.into(),
             flush_outputs: rules.flush_outputs.into(),
             zero_sign: rules.zero_sign.into(),
-            inputs: std::array::from_fn(|index| space.formats.get(index).map_or(Zeroable::zeroed(), |&format| format.into())),
+            inputs: std::array::from_fn(|index| {
+                space.formats.get(index).map_or(Zeroable::zeroed(), |&format| format.into())
+            }),
             format: plan.output.into(),
         };
         Tables {

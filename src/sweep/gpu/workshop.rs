@@ -32,7 +32,12 @@ impl Lease {
     pub fn take(gpu: &Arc<Gpu>) -> Self {
         static WORKSHOP: Mutex<Option<Workshop>> = Mutex::new(None);
         let mut slot = WORKSHOP.lock().unwrap_or_else(PoisonError::into_inner);
-        slot.get_or_insert_with(|| Workshop { gpu: gpu.clone(), lanes: Vec::new(), modules: Vec::new(), memory: None });
+        slot.get_or_insert_with(|| Workshop {
+            gpu: gpu.clone(),
+            lanes: Vec::new(),
+            modules: Vec::new(),
+            memory: None,
+        });
         Lease(slot)
     }
 }
@@ -58,7 +63,11 @@ impl Workshop {
             return Ok(module.load_function(entry)?);
         }
         let text = bundled::file(Path::new(file)).with_context(|| format!("{file} is not embedded"))?;
-        let module = self.gpu.context.load_module(Ptx::from_src(text)).with_context(|| format!("the GPU's driver rejects {file}"))?;
+        let module = self
+            .gpu
+            .context
+            .load_module(Ptx::from_src(text))
+            .with_context(|| format!("the GPU's driver rejects {file}"))?;
         self.modules.push((file, module));
         self.function(file, entry)
     }
@@ -72,7 +81,9 @@ impl Workshop {
         let total: usize = sizes.iter().sum();
         let memory = match &mut self.memory {
             Some(memory) if memory.len() >= total => memory,
-            slot => slot.insert(self.lanes[0].alloc_zeros(total.next_power_of_two()).context("cannot allocate on the GPU")?),
+            slot => slot.insert(
+                self.lanes[0].alloc_zeros(total.next_power_of_two()).context("cannot allocate on the GPU")?,
+            ),
         };
         let mut next = memory.device_ptr(&self.lanes[0]).0;
         Ok(sizes.map(|size| {
@@ -108,7 +119,9 @@ impl Workshop {
         let (stream, memory) = self.memory()?;
         let mut items = vec![T::zeroed(); count];
         if count > 0 {
-            stream.memcpy_dtoh(&memory.slice(span), bytemuck::cast_slice_mut(&mut items)).context("cannot copy from the GPU")?;
+            stream
+                .memcpy_dtoh(&memory.slice(span), bytemuck::cast_slice_mut(&mut items))
+                .context("cannot copy from the GPU")?;
             stream.synchronize()?;
         }
         Ok(items)
@@ -119,10 +132,18 @@ impl Workshop {
     /// # Safety
     ///
     /// `params` must be those that `function` declares, and its grid must stay within the regions they name.
-    pub unsafe fn launch(&self, function: &CudaFunction, lane: usize, grid: u32, params: &[&[u8]]) -> Result<()> {
+    pub unsafe fn launch(
+        &self,
+        function: &CudaFunction,
+        lane: usize,
+        grid: u32,
+        params: &[&[u8]],
+    ) -> Result<()> {
         let params: Vec<Vec<u8>> = params.iter().map(|bytes| bytes.to_vec()).collect();
         // SAFETY: the caller vouches for the parameters.
-        unsafe { launch(function, &self.lanes[lane], Geometry { grid, block: BLOCK, shared_bytes: 0 }, &params) }
+        unsafe {
+            launch(function, &self.lanes[lane], Geometry { grid, block: BLOCK, shared_bytes: 0 }, &params)
+        }
     }
 
     pub fn wait(&self) -> Result<(), RunError> {

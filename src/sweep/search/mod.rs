@@ -19,7 +19,12 @@ pub fn search(subject: &Subject, generator: &Generator, options: &Options, watch
         summary.merge(Summary::of(subject, &cases, &subject.trials(&cases)?));
         let was_interrupted = watch.stop.load(Ordering::Relaxed);
         if was_interrupted || start.elapsed() >= options.search_time {
-            return Ok(Partial { searched: Some(summary.inputs), summary, was_interrupted, ..Partial::default() });
+            return Ok(Partial {
+                searched: Some(summary.inputs),
+                summary,
+                was_interrupted,
+                ..Partial::default()
+            });
         }
         cases = generator.random(&mut random, 1 << 14);
     }
