@@ -6,6 +6,8 @@ typedef unsigned short u16;
 typedef unsigned int u32;
 typedef unsigned long long u64;
 
+constexpr int MAX_ARITY = 3;
+
 #define INLINE __device__ __forceinline__
 #define OUTLINED __device__ __noinline__
 
@@ -71,6 +73,7 @@ struct Enclosure {
     INLINE Enclosure plus(Enclosure other) const {
         Enclosure sum = {sum_down(low, other.low), -sum_down(-high, -other.high)};
         if (isnan(sum.low) || isnan(sum.high)) return unknown();
+        if (sum.low == 0 && sum.high == 0 && is_negative(low) != is_negative(other.low)) return {-0.0, 0.0};
         return {sum.low, sum.high == 0 ? high + other.high : sum.high};
     }
 

@@ -213,6 +213,7 @@ struct Judge {
         bool is_sign_free = !zero_sign || (truth.is_point() && !truth.has_one_sign());
         Answer has_wrong_sign =
             is_sign_free ? NO : for_both(format.is_negative(below ^ got), format.is_negative(above ^ got));
+        if (has_wrong_sign == YES && truth.is_point() && truth.low == 0 && arity > 1) has_wrong_sign = UNSURE;
         Answer wants_zero = for_both(format.is_zero(below), format.is_zero(above));
         if (wants_zero != NO) return choose(wants_zero, choose(has_wrong_sign, ZERO_SIGN, NONE), NONE);
         if (within != NO) return choose(within, NONE, NONE);

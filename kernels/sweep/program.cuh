@@ -3,7 +3,7 @@
 
 #include "wave.cuh"
 
-constexpr int MAX_TERMS = 16, MAX_STEPS = 64, MAX_SPANNED = 64, MAX_ARITY = 3;
+constexpr int MAX_TERMS = 16, MAX_STEPS = 64, MAX_SPANNED = 64;
 constexpr u64 NARROW = 1 << 20;
 
 struct Piece {

@@ -4,9 +4,10 @@
 // Both devices must round alike, so nothing is fused unless it says so.
 // nvcc-flags: -fmad=false
 
+#include "buffers.cuh"
 #include "judge.cuh"
 
-constexpr u32 TILE = 4096, BLOCK = 256, WARP = 32, EVERY_LANE = ~0u;
+constexpr u32 TILE = 4096;
 
 // A thread takes ROUNDS vectors of VECTOR consecutive elements; in each round its warp's are contiguous.
 constexpr u32 VECTOR = 4, ROUNDS = 4, PER_THREAD = VECTOR * ROUNDS;
@@ -42,12 +43,6 @@ struct Count {
 // The first of a cell's counts: `count` is that of the doubts, and `worst` that of all results. Tallies follow.
 typedef Count CellHeader;
 
-// Where an argument goes: element i is at `offset` + (i / row * 2 * row + i % row) elements if rows alternate.
-struct Column {
-    u64 offset;
-    u32 row, is_used;
-};
-
 // Laid out as `Tables` in src/sweep/gpu/tables.rs.
 struct Sweep {
     Judge judge;
@@ -79,14 +74,10 @@ INLINE u32 score_of(double ulp) {
     return LINEAR + (u32)min((to_bits(ulp) - to_bits(LINEAR_ULP)) >> 30, (u64)(LINEAR - 1));
 }
 
-INLINE u64 record(u32 score, u32 index) { return (u64)score << 32 | ~index; }
-
 INLINE u64 digest_of(u32 index, u32 got) {
     u32 weight = (2 * index + 1) * DIGEST_FACTOR;
     return (u64)(got ^ weight) * weight;
 }
-
-INLINE u32 lane() { return threadIdx.x % WARP; }
 
 // How far a thread's element is from its first.
 INLINE u32 stride(u32 element) { return element / VECTOR * VECTOR * WARP + element % VECTOR; }
@@ -95,21 +86,6 @@ INLINE u64 warp_sum(u64 value) {
     u64 low = __reduce_add_sync(EVERY_LANE, (u32)value & 0xffffff);
     u64 middle = __reduce_add_sync(EVERY_LANE, (u32)(value >> 24) & 0xffffff);
     return low + (middle << 24) + ((u64)__reduce_add_sync(EVERY_LANE, (u32)(value >> 48)) << 48);
-}
-
-INLINE u64 warp_max(u64 value) {
-    u32 high = __reduce_max_sync(EVERY_LANE, (u32)(value >> 32));
-    return (u64)high << 32 | __reduce_max_sync(EVERY_LANE, value >> 32 == high ? (u32)value : 0);
-}
-
-INLINE u32 load(const u8* buffer, u32 bytes, u64 element) {
-    return bytes == 4 ? ((const u32*)buffer)[element] : bytes == 2 ? ((const u16*)buffer)[element] : buffer[element];
-}
-
-INLINE void store(u8* buffer, u32 bytes, u64 element, u32 bits) {
-    if (bytes == 4) ((u32*)buffer)[element] = bits;
-    if (bytes == 2) ((u16*)buffer)[element] = bits;
-    if (bytes == 1) buffer[element] = bits;
 }
 
 // Adds the warp's inputs to the tallies that they name. The whole warp calls it.
@@ -328,10 +304,8 @@ INLINE void prepare(const Sweep& sweep, u8* arena, u32 place, u32 first) {
         if (!sweep.is_in_place) store(output, sweep.judge.format.bytes, at, sweep.poison);
 #pragma unroll 1
         for (u32 argument = 0; argument < sweep.judge.arity; argument++) {
-            const Column& column = sweep.columns[argument];
-            if (!column.is_used) continue;
-            store(arena + column.offset, sweep.judge.inputs[argument].bytes, column.row ? at + at / column.row * column.row : at,
-                  sweep.argument(first + stride(element), argument));
+            u32 bits = sweep.argument(first + stride(element), argument);
+            sweep.columns[argument].store(arena, sweep.judge.inputs[argument].bytes, at, bits);
         }
     }
 }

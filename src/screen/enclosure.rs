@@ -107,9 +107,11 @@ impl Enclosure {
         if !is_moderate(near) {
             return Enclosure::point(near).widened();
         }
+        // A value a hair under a power of two may have no low part that f64 can hold.
+        let side = if truth.hi.abs() == 2.0 { -truth.hi } else { truth.lo };
         Enclosure {
-            low: if truth.lo < 0.0 { near.next_down() } else { near },
-            high: if truth.lo > 0.0 { near.next_up() } else { near },
+            low: if side < 0.0 { near.next_down() } else { near },
+            high: if side > 0.0 { near.next_up() } else { near },
         }
     }
 
@@ -194,7 +196,11 @@ impl Enclosure {
         if low.is_nan() || high.is_nan() {
             return Enclosure::UNKNOWN;
         }
-        // Negating twice would turn the +0 of a cancellation into -0.
+        // As the oracle has it, a cancellation leaves the sign of its zero free.
+        if low == 0.0 && high == 0.0 && self.low.is_sign_negative() != other.low.is_sign_negative() {
+            return Enclosure::ANY_ZERO;
+        }
+        // Negating twice would turn a sum of +0 into -0.
         Enclosure { low, high: if high == 0.0 { self.high + other.high } else { high } }
     }
 

@@ -1,17 +1,14 @@
 //! Fits a function of one argument with pieces, from the oracle's values alone.
 //!
-//! A stretch of inputs is interpolated at Leja points, each of which lies where the interpolant through the
-//! earlier ones is least constrained. So how well a new point was predicted estimates the whole error. A
-//! stretch that does not converge is halved, which closes in on zeros, poles and kinks.
-
-use std::sync::LazyLock;
+//! A stretch of inputs is interpolated at more and more points, until new ones are predicted well. A stretch
+//! that does not converge is halved, which closes in on zeros, poles and kinks.
 
 use itertools::Itertools;
 use rayon::prelude::*;
 use rug::Float;
 
 use super::piece::MAX_TERMS;
-use super::{Enclosure, Piece, binade, power_of_two};
+use super::{Enclosure, Interpolant, NODES, Piece, binade, power_of_two};
 use crate::format::{Format, Interval, Value, ldexp};
 use crate::function::Reference;
 
@@ -29,18 +26,6 @@ const SHORTEST: u64 = 4;
 
 /// A stretch with more unsettled parts than this at once is given up.
 const MAX_PENDING: usize = 512;
-
-/// Leja points of [0, 1].
-static NODES: LazyLock<Vec<f64>> = LazyLock::new(|| {
-    let mut nodes = vec![0.0, 1.0];
-    while nodes.len() < 2 * MAX_TERMS {
-        let freedom = |x: &f64| nodes.iter().map(|node| (x - node).abs()).product::<f64>();
-        // A prime grid keeps the points from all being round numbers, where functions are often special.
-        let candidates = (1..1021).map(|step| f64::from(step) / 1021.0);
-        nodes.extend(candidates.max_by(|a, b| freedom(a).total_cmp(&freedom(b))));
-    }
-    nodes
-});
 
 pub struct Fitter<'a> {
     pub reference: &'a Reference,
@@ -152,7 +137,7 @@ impl Fitter<'_> {
             tolerance: self.tolerance,
             ..Piece::ranging(part.first, Enclosure::UNKNOWN)
         };
-        let (mut taken, mut nodes, mut newton) = (Vec::<Sample>::new(), Vec::new(), Vec::new());
+        let (mut taken, mut interpolant) = (Vec::<Sample>::new(), Interpolant::default());
         let mut misses = Vec::new();
         let mut smallest = f64::INFINITY;
         for sample in samples.take(MAX_TERMS + CONFIRMATIONS) {
@@ -161,13 +146,8 @@ impl Fitter<'_> {
                 return None;
             }
             // Measuring from the first value keeps rounding errors in proportion to the variation.
-            let node = blank.variable(sample.x);
             let rise = (sample.hi - origin.hi) + (sample.lo - origin.lo);
-            let difference =
-                newton.iter().zip(&nodes).fold(rise, |rest, (known, at)| (rest - known) / (node - at));
-            misses.push((difference * nodes.iter().map(|at| node - at).product::<f64>()).abs());
-            newton.push(difference);
-            nodes.push(node);
+            misses.push(interpolant.add(blank.variable(sample.x), rise));
             taken.push(sample);
             smallest = smallest.min(sample.hi.abs());
 
@@ -175,7 +155,7 @@ impl Fitter<'_> {
             let recent = misses[terms..].iter().map(|miss| miss / smallest);
             if recent.clone().all(|miss| miss <= self.tolerance / MARGIN) {
                 let mut piece = Piece { terms: terms as u64, ..blank };
-                piece.coefficients = monomials(&newton[..terms], &nodes);
+                piece.coefficients = interpolant.coefficients(terms);
                 piece.coefficients[0] += origin.hi;
                 return self.finish(piece, &taken);
             }
@@ -242,18 +222,6 @@ fn binade_range(sample: &Sample) -> Enclosure {
     let size =
         Enclosure { low: power_of_two(sample.binade), high: power_of_two(sample.binade + 1).next_down() };
     if sample.hi < 0.0 { size.negated() } else { size }
-}
-
-/// Turns Newton's form into plain coefficients.
-fn monomials(newton: &[f64], nodes: &[f64]) -> [f64; MAX_TERMS] {
-    let mut coefficients = [0f64; MAX_TERMS];
-    for (&difference, &node) in newton.iter().zip(nodes).rev() {
-        let mut carried = difference;
-        for coefficient in &mut coefficients {
-            (*coefficient, carried) = (coefficient.mul_add(-node, carried), *coefficient);
-        }
-    }
-    coefficients
 }
 
 /// Splits at the roundest rank, so that most pieces are made of whole tiles.

@@ -60,6 +60,11 @@ impl Library {
             Expr::Call(function, operands) if tail_only && operands[..] == [Expr::Variable(0)] => {
                 lowering.tail(function.name, &operands[0])?
             }
+            // One IEEE 754 sum fixes the sign of a zero that other cancellations leave free: the oracle decides.
+            Expr::Binary(Operator::Add | Operator::Subtract, ..) if expression.size() == 3 => {
+                let (sum, unknown) = (lowering.lower(expression)?, lowering.constant(Enclosure::UNKNOWN));
+                lowering.choose(sum, EQUAL, 0.0, unknown, sum)
+            }
             _ => lowering.lower(expression)?,
         };
         let mut steps = lowering.steps;
@@ -285,7 +290,7 @@ impl Lowering<'_> {
             "airy_ai" => self.airy(operand),
             "lgamma" => self.reflection("log(pi / abs(sin(pi * x)))", "-lgamma(x)", operand),
             "digamma" => {
-                let value = self.reflection("-pi / tan(pi * x)", "digamma(x)", operand)?;
+                let value = self.reflection("-pi * cos(pi * x) / sin(pi * x)", "digamma(x)", operand)?;
                 let (sine, pole) = (self.formula("sin(pi * x)", x)?, self.constant(Enclosure::NAN));
                 Ok(self.choose(sine, EQUAL, 0.0, pole, value))
             }

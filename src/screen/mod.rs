@@ -7,6 +7,7 @@ mod curve;
 mod enclosure;
 mod fit;
 mod lower;
+mod newton;
 mod oscillation;
 mod piece;
 mod program;
@@ -15,6 +16,7 @@ mod wave;
 pub use enclosure::{Enclosure, binade, power_of_two};
 pub use fit::halves;
 pub use lower::constant_value;
+pub use newton::{Interpolant, NODES};
 pub use piece::Piece;
 pub use program::{Arguments, Library, Program};
 

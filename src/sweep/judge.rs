@@ -250,11 +250,10 @@ impl Judge<'_> {
         };
         let has_wrong_sign = || {
             let is_free = !self.rules.zero_sign || truth.is_point() && !truth.has_one_sign();
-            if is_free {
-                Some(false)
-            } else {
-                Some(both(Format::is_negative).sure()? != format.is_negative(got))
-            }
+            let is_wrong = !is_free && both(Format::is_negative).sure()? != format.is_negative(got);
+            // A program may fix the sign of an exact zero that the oracle leaves free.
+            let may_be_free = truth.is_point() && truth.low == 0.0 && self.screen.inputs.len() > 1;
+            Answer::of(is_wrong && !may_be_free, is_wrong).sure()
         };
         if format.is_zero(got) && both(Format::is_zero).sure()? {
             return Some(has_wrong_sign()?.then_some(Kind::ZeroSign));

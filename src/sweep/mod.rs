@@ -21,6 +21,7 @@ mod tile;
 
 pub use judge::{SHARE_TOLERANCE, ULP_TOLERANCE};
 pub use partial::Partial;
+pub use search::magnify;
 pub use shard::{Shard, merge};
 
 use std::sync::atomic::{AtomicBool, Ordering};

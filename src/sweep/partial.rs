@@ -16,7 +16,7 @@ pub struct Partial {
     pub digest: Option<u64>,
     /// The first argument's ranks where the screen left too much in doubt, so that MPFR only took a sample.
     pub sampled: Vec<Interval>,
-    /// The inputs that a search screened, if the inputs were too many to go through.
+    /// The inputs that a search screened beyond those in the summary, if it took a search.
     pub searched: Option<u64>,
     pub was_interrupted: bool,
     /// Whether a launch faulted or hung before the sweep proper.
@@ -57,7 +57,8 @@ impl Partial {
         }
         outcome.histogram.iter_mut().zip(summary.histogram).for_each(|(bucket, count)| bucket.count = count);
         outcome.heat_map = summary.heat_map.rows();
-        (outcome.inputs, outcome.unjudged) = (summary.inputs, summary.unjudged);
+        (outcome.inputs, outcome.unjudged) =
+            (summary.inputs.saturating_add(self.searched.unwrap_or(0)), summary.unjudged);
         (outcome.max_ulp, outcome.mean_ulp) = (summary.max_ulp(), summary.mean_ulp());
         outcome.class_errors = summary.class_error_count();
         outcome.exhaustive = self.is_complete() && summary.unjudged == 0 && shard == Shard::WHOLE;
@@ -71,8 +72,10 @@ impl Partial {
         if shard != Shard::WHOLE {
             notes.push(format!("shard {shard}; `ulpscope merge` joins the shards' JSON"));
         }
-        if let Some(count) = self.searched {
-            notes.push(format!("the maximum is a lower bound: a search screened {:.2e} inputs, and MPFR judged those counted", count as f64));
+        if self.searched.is_some() {
+            notes.push(
+                "the maximum is a lower bound, from a search; the histogram and mean are of a sample".into(),
+            );
         }
         if !self.sampled.is_empty() {
             let join =

@@ -41,7 +41,7 @@ fn noise(x: f64) -> f64 {
 }
 
 fn flushed(x: f64) -> f64 {
-    if x.abs() < f32::MIN_POSITIVE.into() { 0.0 * x } else { x }
+    if x.abs() < f64::from(f32::MIN_POSITIVE) { 0.0 * x } else { x }
 }
 
 const SCENARIOS: &[Scenario] = &[

@@ -28,7 +28,7 @@ fn kinds(outcome: &Outcome) -> Vec<Kind> {
 fn one_wrong_result_among_millions_is_found() -> Result<()> {
     let right = f32_closure("exp", "max_ulp = 0.501", |x, _| Some(x[0].exp()))?;
     let wrong = f32_closure("exp", "max_ulp = 0.501", |x, _| {
-        Some(x[0].exp() * if x[0] == 1.2345678f32.into() { 1.0000001 } else { 1.0 })
+        Some(x[0].exp() * if x[0] == f64::from(1.2345678f32) { 1.0000001 } else { 1.0 })
     })?;
     let (right, wrong) = (swept(&right, &options("1..1.3"))?, swept(&wrong, &options("1..1.3"))?);
     assert!(right.passed() && right.exhaustive);

@@ -5,7 +5,7 @@
 //! lane's screening overlaps another's kernel.
 
 pub mod layout;
-mod tables;
+pub mod tables;
 pub mod workshop;
 
 use anyhow::{Context, Result};
@@ -25,7 +25,7 @@ use layout::Layout;
 use tables::{Outputs, Tables};
 use workshop::{BLOCK, Lease};
 
-const CODE: &str = "kernels/sweep/sweep.ptx";
+const CODE: &str = include_str!("../../../kernels/sweep/sweep.ptx");
 
 const LANES: usize = 3;
 const CHUNK: u64 = 1 << 21;

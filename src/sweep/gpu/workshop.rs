@@ -1,6 +1,5 @@
 //! What sweeps keep on the GPU from one kernel to the next: their own code, streams and memory.
 
-use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result};
@@ -9,7 +8,6 @@ use cudarc::nvrtc::Ptx;
 
 use crate::device::RunError;
 use crate::device::gpu::{Geometry, Gpu, launch};
-use crate::kernel::bundled;
 
 /// The threads in a block of each of our kernels.
 pub const BLOCK: u32 = 256;
@@ -57,19 +55,14 @@ impl std::ops::DerefMut for Lease {
 }
 
 impl Workshop {
-    /// An entry of one of the embedded PTX files.
-    pub fn function(&mut self, file: &'static str, entry: &str) -> Result<CudaFunction> {
-        if let Some((_, module)) = self.modules.iter().find(|(loaded, _)| *loaded == file) {
+    /// An entry of one of our PTX files, whose text is `code`.
+    pub fn function(&mut self, code: &'static str, entry: &str) -> Result<CudaFunction> {
+        if let Some((_, module)) = self.modules.iter().find(|(loaded, _)| *loaded == code) {
             return Ok(module.load_function(entry)?);
         }
-        let text = bundled::file(Path::new(file)).with_context(|| format!("{file} is not embedded"))?;
-        let module = self
-            .gpu
-            .context
-            .load_module(Ptx::from_src(text))
-            .with_context(|| format!("the GPU's driver rejects {file}"))?;
-        self.modules.push((file, module));
-        self.function(file, entry)
+        let module = self.gpu.context.load_module(Ptx::from_src(code));
+        self.modules.push((code, module.context("the GPU's driver rejects the sweep's own code")?));
+        self.function(code, entry)
     }
 
     /// Makes room for `lanes` streams and for regions of these sizes, and returns the regions' addresses.

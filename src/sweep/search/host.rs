@@ -1,0 +1,45 @@
+//! Looks through lenses on the CPU, for any runner.
+
+use anyhow::Result;
+
+use super::lens::Lens;
+use crate::device::{Batch, RunError};
+use crate::format::{Case, Format};
+use crate::subject::Subject;
+
+/// The input with the worst result; or, if the launch fails, all of them, for the caller to find the culprit.
+pub fn look(subject: &Subject, lens: &Lens) -> Result<Vec<Case>> {
+    let kernel = &subject.kernel;
+    let len = (lens.count as usize).next_multiple_of(kernel.whole_blocks());
+    let column = |(argument, &format): (usize, &Format)| {
+        let mut bytes = vec![0; if kernel.is_by_value(argument) { 0 } else { len * format.bytes() }];
+        let stride = if argument as u64 == lens.varying { lens.stride } else { 0 };
+        let bits =
+            |place: usize| (lens.first[argument] + (place as u64 & (lens.count - 1)) * stride).to_le_bytes();
+        match format.bytes() {
+            8 => fill::<8>(&mut bytes, bits),
+            4 => fill::<4>(&mut bytes, bits),
+            2 => fill::<2>(&mut bytes, bits),
+            _ => fill::<1>(&mut bytes, bits),
+        }
+        bytes
+    };
+    let columns: Vec<Vec<u8>> = kernel.inputs.iter().enumerate().map(column).collect();
+    let columns: Vec<&[u8]> = columns.iter().map(Vec::as_slice).collect();
+    // All ones is NaN, so a result that is not written is the worst.
+    let mut results = vec![u8::MAX; len * kernel.output.bytes()];
+    match subject
+        .runner
+        .run(&Batch { len, columns: &columns, scalars: kernel.launch_key(&lens.first) }, &mut results)
+    {
+        Ok(()) => Ok(vec![lens.case(lens.worst(kernel.output, &results))]),
+        Err(RunError::Failed(error)) => Err(error),
+        Err(_) => Ok((0..lens.count).map(|place| lens.case(place)).collect()),
+    }
+}
+
+fn fill<const WIDTH: usize>(column: &mut [u8], bits: impl Fn(usize) -> [u8; 8]) {
+    for (place, element) in column.as_chunks_mut::<WIDTH>().0.iter_mut().enumerate() {
+        element.copy_from_slice(&bits(place)[..WIDTH]);
+    }
+}
