@@ -24,5 +24,5 @@ pub mod screen;
 pub mod snapshot;
 pub mod subject;
 pub mod summary;
-pub mod trace;
 pub mod sweep;
+pub mod trace;

@@ -9,11 +9,15 @@ use itertools::Itertools;
 use super::ledger::Ledger;
 use crate::format::Case;
 use crate::function::Argument;
-use crate::generate::{Draw, Generator, Random};
+use crate::generate::{Draw, Generator, Random, with};
 use crate::subject::Sample;
 
 const ROUNDS: usize = 6;
 const FIRST_CLIMBERS: usize = 96;
+
+const MAGNIFY_ROUNDS: usize = 3;
+const RUNS: usize = 384;
+const RUN: u64 = 1 << 14;
 
 /// How much of the contract a sample uses; then, where that is level, its error.
 pub fn by_strain(a: &Sample, b: &Sample) -> Ordering {
@@ -60,6 +64,33 @@ pub fn climb(ledger: &mut Ledger, random: &mut Random, budget: usize) -> Result<
         ledger.run(cases)?;
     }
     Ok(())
+}
+
+/// Screens long runs of floats all over the number line, then next to the worst so far. MPFR sees only the
+/// worst of each run, so this meets errors that one input in a million has.
+pub fn magnify(ledger: &mut Ledger, random: &mut Random) -> Result<()> {
+    let (subject, generator) = (ledger.subject, ledger.generator);
+    // A recurrence, or an operator in another process, costs far more for each input.
+    let is_cheap = generator.axes.len() == 1 && subject.kernel.signature().is_some();
+    let width = if is_cheap { RUN } else { RUN / 64 };
+    let mut centres = generator.random(random, RUNS);
+    for _ in 0..MAGNIFY_ROUNDS {
+        ledger.run(crate::sweep::magnify(subject, generator, &centres, width)?)?;
+        if ledger.was_stopped() {
+            break;
+        }
+        let peaks = peaks(ledger, RUNS / 4);
+        centres =
+            peaks.iter().cycle().take(RUNS).map(|peak| nearby_run(generator, peak.case, random)).collect();
+    }
+    Ok(())
+}
+
+/// A case up to an eighth of a binade away in its first argument.
+fn nearby_run(generator: &Generator, case: Case, random: &mut Random) -> Case {
+    let format = generator.axes[0].format;
+    let reach = 1 << format.precision().saturating_sub(4).min(48);
+    with(case, 0, format.step(case[0], random.below(2 * reach) as i64 - reach as i64))
 }
 
 /// A case at any distance from one float to a binade away, in one argument or in all.

@@ -112,6 +112,9 @@ fn search(ledger: &mut Ledger, options: &Options) -> Result<Vec<u32>> {
     ledger.run(learned.probes)?;
     ledger.run(ledger.generator.random(&mut random, effort.scale(32768)))?;
     climb::climb(ledger, &mut random, effort.scale(32768))?;
+    if effort == Effort::Full && !ledger.was_stopped() {
+        climb::magnify(ledger, &mut random)?;
+    }
     Ok(learned.unreached)
 }
 

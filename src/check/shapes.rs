@@ -20,6 +20,7 @@ use crate::subject::{Gap, Subject};
 /// Past what 16 bits can index.
 const LONGEST: usize = 70_001;
 const POOL: usize = 192;
+const MAX_PLACES: usize = 16;
 /// Every length up to this is tried when a failing launch is shortened.
 const SHORT: usize = 320;
 
@@ -238,14 +239,8 @@ fn pools(ledger: &Ledger, random: &mut Random) -> Result<Vec<Vec<Case>>> {
     if cases.is_empty() {
         return Ok(Vec::new());
     }
-    // Every input runs once more among strangers, which costs no oracle; those that change are suspects.
     let order: Vec<usize> = (0..cases.len()).sorted_by_cached_key(|_| random.word()).collect();
-    let again = subject.outputs(&order.iter().map(|&index| cases[index]).collect_vec())?;
-    let changed = order
-        .iter()
-        .zip(again)
-        .filter(|(index, got)| got.as_ref().is_ok_and(|&got| !kernel.output.same(got, results[**index])));
-    let suspects: Vec<Case> = changed.map(|(&index, _)| cases[index]).take(POOL / 4).collect();
+    let suspects = suspects(subject, order.iter().map(|&index| (cases[index], results[index])).collect())?;
 
     let keys = [ledger.generator.typical(), *suspects.first().unwrap_or(&cases[order[0]])]
         .map(|case| kernel.launch_key(&case));
@@ -265,4 +260,26 @@ fn pools(ledger: &Ledger, random: &mut Random) -> Result<Vec<Vec<Case>>> {
         suspects.iter().copied().chain(specials).chain(rest).filter(fits).take(POOL).collect_vec()
     };
     Ok(keys.into_iter().unique().map(pool).filter(|pool| !pool.is_empty()).collect())
+}
+
+/// The cases whose result changes when they run again among strangers, at each place that a thread has.
+/// This costs no oracle, so every input of the check takes part.
+fn suspects(subject: &Subject, mut shuffled: Vec<(Case, u64)>) -> Result<Vec<Case>> {
+    let kernel = &subject.kernel;
+    let block = kernel.signature().map_or(1, |signature| signature.block as usize);
+    let places =
+        kernel.signature().map_or(1, |signature| signature.per_block.div_ceil(block).min(MAX_PLACES));
+    let mut suspects = Vec::new();
+    for _ in 0..places {
+        let again = subject.outputs(&shuffled.iter().map(|(case, _)| *case).collect_vec())?;
+        let changed = shuffled
+            .iter()
+            .zip(again)
+            .filter(|((_, was), got)| got.as_ref().is_ok_and(|&got| !kernel.output.same(got, *was)));
+        suspects.extend(changed.map(|((case, _), _)| *case).take(POOL / 4 - suspects.len()));
+        // A thread's elements lie side by side or a block apart, and this moves on by one of either.
+        let shift = (block + 1) % shuffled.len();
+        shuffled.rotate_right(shift);
+    }
+    Ok(suspects)
 }

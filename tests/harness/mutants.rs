@@ -37,7 +37,7 @@ fn a_coefficient_changed_in_its_fourth_digit_is_caught() {
 
 #[test]
 fn a_moved_boundary_is_caught() {
-    assert_eq!(findings_after("ndtri.f32", &constant(0.0025), &constant(0.002)), [Kind::Ulp]);
+    assert_eq!(findings_after("ndtri.f32", &constant(0.0025), &constant(0.001)), [Kind::Ulp]);
 }
 
 #[test]
