@@ -133,9 +133,9 @@ fn identity(kernel: &Kernel, range: Interval) -> String {
     let text = format!("{} {} {terms:?} {launch:?}", env!("CARGO_PKG_VERSION"), kernel.reference);
     fingerprint(&[
         text.as_bytes(),
-        cuda.map_or(&[], |cuda| {
-            let Image::Ptx { text, .. } = &cuda.image;
-            text.as_bytes()
+        cuda.map_or(&[], |cuda| match &*cuda.image {
+            Image::Ptx { text, .. } => text.as_bytes(),
+            Image::Cubin { bytes, .. } => bytes,
         }),
     ])
 }
