@@ -168,7 +168,7 @@ fn main() {
             Trial::test(stringify!($test), || Ok($test().map_err(|error| format!("{error:#}"))?))
         };
     }
-    let has_gpu = matches!(Device::open(Choice::Auto), Ok(Device::Gpu(_)));
+    let has_gpu = matches!(Device::open(Choice::Auto), Ok(Device::Gpu { .. }));
     let trials = [
         trial!(one_wrong_result_among_millions_is_found),
         trial!(a_corrupted_screen_is_an_error),
