@@ -10,11 +10,14 @@ pub const MIB: u64 = 1 << 20;
 
 /// The bytes of a file of at most `limit` bytes.
 pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
+    let too_big = || format!("{} is over the limit of {} MiB", path.display(), limit / MIB);
+    ensure!(!path.metadata().is_ok_and(|found| found.len() > limit), too_big());
     let mut bytes = Vec::new();
     File::open(path)
         .and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))
         .with_context(|| format!("cannot read {}", path.display()))?;
-    ensure!(bytes.len() as u64 <= limit, "{} is over the limit of {} MiB", path.display(), limit / MIB);
+    // A pipe has no length until it is read.
+    ensure!(bytes.len() as u64 <= limit, too_big());
     Ok(bytes)
 }
 

@@ -73,7 +73,11 @@ impl Compare {
             (_, true) => output::print(comparison::markdown(&found))?,
             _ => output::print(comparison::text(&found))?,
         }
-        Ok(if found.kernels.iter().any(|row| row.unjudged > 0) { Exit::Broken } else { Exit::Well })
+        Ok(if found.kernels.iter().any(|row| row.fault.is_some() || row.unjudged > 0) {
+            Exit::Broken
+        } else {
+            Exit::Well
+        })
     }
 
     /// The kernels in the order given. A file takes the function and formats that the others agree on.

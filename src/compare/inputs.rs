@@ -69,7 +69,9 @@ impl<'a> Inputs<'a> {
         let (mut listed, mut spreads, mut left_to_draw) = (Vec::new(), Vec::new(), options.count);
         match options.distribution {
             Distribution::Exhaustive => {
-                listed = generator.all(ORACLE_LIMIT).context("there are too many inputs to try them all")?;
+                listed = generator.all(ORACLE_LIMIT).context(
+                    "there are too many inputs to try them all: narrow each argument with --range",
+                )?;
                 left_to_draw = 0;
             }
             Distribution::Edges => match generator.all(count.min(ORACLE_LIMIT)) {

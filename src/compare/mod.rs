@@ -4,6 +4,7 @@ mod changes;
 mod comparison;
 mod errors;
 mod inputs;
+mod swept;
 
 pub use comparison::{Comparison, Difference, Row, Share};
 pub use inputs::Distribution;
@@ -39,6 +40,16 @@ pub fn compare(subjects: &[Subject], options: &Options) -> Result<Comparison> {
     let first = &subjects[0].kernel;
     subjects.iter().try_for_each(|subject| ensure_comparable(first, &subject.kernel))?;
     let generator = inputs::generator(subjects, &options.ranges)?;
+    if let Some(count) = swept::count(&generator).filter(|_| options.distribution == Distribution::Exhaustive)
+    {
+        let rows: Vec<Row> =
+            subjects.iter().map(|subject| swept::row(subject, options.ranges.first())).try_collect()?;
+        // A kernel that faults or hangs has no results to set against another's.
+        let others = if rows.iter().any(|row| row.fault.is_some()) { &[] } else { &subjects[1..] };
+        let changes: Vec<Changes> =
+            others.iter().map(|other| swept::changes([&subjects[0], other], &generator)).try_collect()?;
+        return describe(subjects, &generator, options, count, rows, &changes);
+    }
     let mut inputs = Inputs::new(&generator, options)?;
     let mut totals = Totals::new(subjects.len());
     while let Some(cases) = inputs.next_batch() {

@@ -9,6 +9,7 @@
 //! ```
 
 use anyhow::{anyhow, ensure};
+use itertools::Itertools;
 
 use super::derivative::differentiate;
 use super::{Argument, Comparison, Expr, Function, MAX_DEGREE, Operator, VARIABLES, callable, number};
@@ -262,7 +263,10 @@ fn unknown_name(name: &str) -> String {
     }
     let names = callable().map(|function| function.name).chain(["where", "diff", "pi", "inf"]);
     let likeness = |known: &str| {
-        strsim::normalized_damerau_levenshtein(&lower, known) + strsim::jaro_winkler(&lower, known)
+        let is_scrambled = lower.chars().sorted().eq(known.chars().sorted());
+        strsim::normalized_damerau_levenshtein(&lower, known)
+            + strsim::jaro_winkler(&lower, known)
+            + f64::from(is_scrambled)
     };
     let known_as = OTHER_NAMES.iter().find(|(other, _)| *other == lower).map(|(_, ours)| *ours);
     let nearest = known_as.or_else(|| names.max_by(|a, b| likeness(a).total_cmp(&likeness(b))));

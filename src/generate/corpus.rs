@@ -20,7 +20,11 @@ fn file_of(kernel: &Kernel) -> String {
 fn read(store: &Store, file: &str, reader: &Reader) -> Result<Vec<Case>> {
     let Some(text) = store.read(file)? else { return Ok(Vec::new()) };
     let name = store.folder().join(file).display().to_string();
-    let version = text.lines().next().and_then(|line| line.strip_prefix(HEADER)).unwrap_or(VERSION).trim();
+    let version = text
+        .lines()
+        .next()
+        .and_then(|line| line.strip_prefix(HEADER)?.split_whitespace().next())
+        .unwrap_or(VERSION);
     ensure!(version == VERSION, "{name}:1: this ulpscope reads a corpus of version {VERSION}, not {version}");
     reader.text(&text, &name)
 }

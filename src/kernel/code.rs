@@ -63,7 +63,10 @@ impl Cuda {
             entry::find(image.entries(), spec.entry.as_deref(), &source).context(Key::named("entry"))?;
         let preset = spec.args.as_deref().and_then(Preset::named);
         let shape = Shape { entry, arity, dtype, output };
-        let mut signature = signature_for(spec, preset, shape).context(Key::named("args"))?;
+        // A cubin has no lines.
+        let declared_at = || if entry.line > 0 { format!("{source}:{}", entry.line) } else { source.clone() };
+        let mut signature =
+            signature_for(spec, preset, shape).with_context(declared_at).context(Key::named("args"))?;
         set_geometry(&mut signature, spec, preset, entry)?;
         let elements = signature.per_block.div_ceil(signature.block as usize) as u64;
         let fuel = spec.fuel.unwrap_or(DEFAULT_FUEL * elements.min(4));

@@ -22,6 +22,9 @@ pub const VERSION: u32 = 1;
 const MAX_BYTES: u64 = 4 * MIB;
 const MAX_KERNELS: usize = 20_000;
 
+/// Each kernel gets a copy of the defaults, so a small file can stand for a huge one.
+const MAX_EXPANDED_BYTES: usize = 32 << 20;
+
 /// Keys whose lists add to the defaults, in front of them, rather than replace them.
 const ADDITIVE_KEYS: [&str; 2] = ["region", "known"];
 
@@ -47,6 +50,12 @@ pub fn parse(text: &str, location: &Store) -> Result<Vec<Declaration>> {
         Some(list) => manifest.tables(list)?,
         None => vec![Spanned::new(0..0, DeTable::new())],
     };
+    ensure!(
+        template::expanded_size(&defaults, &kernels) <= MAX_EXPANDED_BYTES,
+        "{} is over the limit of {} MiB once each kernel has its copy of the defaults",
+        manifest.path().display(),
+        MAX_EXPANDED_BYTES >> 20
+    );
     let mut declarations = Vec::new();
     let mut names = HashSet::new();
     for kernel in kernels {

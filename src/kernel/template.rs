@@ -47,6 +47,60 @@ pub fn functions<'i>(table: &DeTable<'i>) -> Vec<Variant<'i>> {
     }
 }
 
+/// At least the bytes that these kernels' tables take with every default copied and every placeholder filled in.
+pub fn expanded_size(defaults: &DeTable, kernels: &[Spanned<DeTable>]) -> usize {
+    /// What a value costs beside its text.
+    const NODE: usize = 16;
+    #[derive(Clone, Copy, Default)]
+    struct Size {
+        bytes: usize,
+        placeholders: usize,
+    }
+    fn sum(sizes: impl Iterator<Item = Size>) -> Size {
+        sizes.fold(Size { bytes: NODE, placeholders: 0 }, |a, b| Size {
+            bytes: a.bytes + b.bytes,
+            placeholders: a.placeholders + b.placeholders,
+        })
+    }
+    fn of_text(text: &str) -> Size {
+        Size { bytes: NODE + text.len(), placeholders: text.matches('{').count() }
+    }
+    fn of_table(table: &DeTable) -> Size {
+        sum(table.iter().flat_map(|(key, value)| [of_text(key.get_ref()), of_value(value)]))
+    }
+    fn of_value(value: &Spanned<DeValue>) -> Size {
+        match value.get_ref() {
+            DeValue::Table(table) => of_table(table),
+            DeValue::Array(items) => sum(items.iter().map(of_value)),
+            other => of_text(other.as_str().unwrap_or_default()),
+        }
+    }
+    // How many functions there are, and the most that filling in one placeholder can add.
+    let variants = |table: &DeTable| {
+        let all = functions(table);
+        let filling = |variant: &Variant| {
+            let size = sum(variant
+                .op
+                .as_deref()
+                .map(of_text)
+                .into_iter()
+                .chain(variant.function.iter().map(of_value)));
+            size.bytes * (1 + size.placeholders)
+        };
+        (all.len(), all.iter().map(filling).max().unwrap_or(0))
+    };
+    let (shared, shared_variants) = (of_table(defaults), variants(defaults));
+    let of_kernel = |kernel: &DeTable| {
+        let size = sum([shared, of_table(kernel)].into_iter());
+        let (count, filling) =
+            if kernel.contains_key("function") { variants(kernel) } else { shared_variants };
+        let formats =
+            kernel.get("dtype").or(defaults.get("dtype")).map_or(1, |listed| one_or_many(listed).len());
+        size.placeholders.saturating_mul(filling).saturating_add(size.bytes).saturating_mul(count * formats)
+    };
+    kernels.iter().map(|kernel| of_kernel(kernel.get_ref())).fold(0, usize::saturating_add)
+}
+
 fn is_by_format(table: &DeTable) -> bool {
     !table.is_empty() && table.keys().all(|key| key.get_ref().parse::<Format>().is_ok())
 }

@@ -70,7 +70,7 @@ fn example_row(label: &str, [from, to]: &[Example; 2]) -> Vec<String> {
 
 fn share_lines(label: &str, share: &Share) -> String {
     let place =
-        if share.count > 0 { format!(", within {}", text::extent(&share.extent)) } else { String::new() };
+        if share.count > 0 { format!(", where {}", text::extent(&share.extent)) } else { String::new() };
     let largest = share.largest.as_ref().filter(|largest| Some(*largest) != share.simplest.as_ref());
     let examples = [("simplest", share.simplest.as_ref()), ("largest", largest)];
     let rows = examples.into_iter().filter_map(|(label, pair)| Some(example_row(label, pair?))).collect_vec();

@@ -64,26 +64,34 @@ pub fn table(rows: &[Vec<String>]) -> String {
 
 /// Intervals as inequalities, with a mirrored pair as one on |x|.
 pub fn extent(spans: &[Span]) -> String {
-    let is_nan = |span: &Span| span.low == "nan" || span.low.starts_with("bits:");
+    let is_nan = |end: &str| end == "nan" || end.starts_with("bits:");
+    // NaNs lie past both infinities, so a span that ends among them reaches that infinity.
+    let number = |end: &str, infinity: &str| if is_nan(end) { infinity.to_owned() } else { end.to_owned() };
+    let is_negative = |end: &str| end.strip_prefix("bits:").is_some_and(|bits| bits.starts_with('f'));
+    let numbers = spans
+        .iter()
+        .filter(|span| {
+            !(is_nan(&span.low) && is_nan(&span.high) && is_negative(&span.low) == is_negative(&span.high))
+        })
+        .map(|span| Span { low: number(&span.low, "-inf"), high: number(&span.high, "inf") })
+        .collect_vec();
     let mirrors = |negative: &Span, positive: &Span| {
         negative.low.strip_prefix('-') == Some(&positive.high)
             && negative.high.strip_prefix('-') == Some(&positive.low)
     };
     let describe = |span: &Span| {
-        let x = if spans.iter().any(|other| mirrors(other, span)) { "|x|" } else { "x" };
+        let x = if numbers.iter().any(|other| mirrors(other, span)) { "|x|" } else { "x" };
         match span.low == span.high {
-            _ if is_nan(span) && (span.high == "nan" || span.high.starts_with("bits:")) => {
-                "x is NaN".to_owned()
-            }
             true => format!("{x} = {}", span.low),
             false => format!("{} <= {x} <= {}", span.low, span.high),
         }
     };
-    spans
+    let nan = spans.iter().any(|span| is_nan(&span.low) || is_nan(&span.high)).then(|| "x is NaN".to_owned());
+    numbers
         .iter()
-        .filter(|span| !spans.iter().any(|other| mirrors(span, other)))
+        .filter(|span| !numbers.iter().any(|other| mirrors(span, other)))
         .map(describe)
-        .unique()
+        .chain(nan)
         .join("; ")
 }
 

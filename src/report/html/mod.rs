@@ -97,10 +97,14 @@ fn drift(outcome: &Outcome) -> &'static str {
     }
 }
 
+fn kinds(outcome: &Outcome) -> String {
+    outcome.findings.iter().map(|finding| finding.kind).join(", ")
+}
+
 /// What the filter searches for an outcome.
 fn keywords(outcome: &Outcome) -> String {
     let verdict = if outcome.passed() { "pass" } else { "fail" };
-    let kinds = outcome.findings.iter().map(|finding| finding.kind).join(" ");
+    let kinds = kinds(outcome);
     visible(&format!("{} {} {} {verdict} {kinds}", outcome.name, outcome.function, outcome.dtype))
         .to_lowercase()
 }
@@ -114,15 +118,14 @@ fn overview(outcomes: &[&Outcome]) -> Markup {
             div.overview {
                 table #overview {
                     thead { tr {
-                        @for title in ["Kernel", "Verdict", "Findings", "Snapshot"] { th { button { (title) } } }
+                        @for title in ["Kernel", "Verdict", "Snapshot"] { th { button { (title) } } }
                         @for title in figures { th.number { button { (title) } } }
                     } }
                     tbody {
                         @for (index, outcome) in outcomes.iter().enumerate() {
                             tr data-keywords=(keywords(outcome)) {
                                 td { a href={ "#" (anchor(index)) } { (visible(&outcome.name)) } }
-                                td { (verdict(outcome)) }
-                                td { (outcome.findings.iter().map(|finding| finding.kind).join(", ")) }
+                                td { (verdict(outcome)) " " small { (kinds(outcome)) } }
                                 td.(drift(outcome)) { (drift(outcome)) }
                                 td.number data-value=(format!("{:e}", outcome.max_ulp)) { (ulp(outcome.max_ulp)) }
                                 td.number data-value=(format!("{:e}", outcome.mean_ulp)) { (ulp(outcome.mean_ulp)) }

@@ -25,8 +25,8 @@ pub fn render(anchor: &str, outcome: &Outcome) -> Result<Markup> {
                 (text::figures(outcome))
                 @if outcome.unjudged > 0 { ", " b.worse { (count(outcome.unjudged)) " not judged" } }
             }
-            @for found in &outcome.findings { (finding(found)) }
             figure { (PreEscaped(error_plot)) }
+            div.findings { @for found in &outcome.findings { (finding(found)) } }
             div.columns {
                 div { h3 { "Inputs by error in ULP" } (histogram(outcome)) }
                 div { h3 { "Details" } (details(outcome)) }

@@ -48,7 +48,9 @@ fn number(text: &str) -> Option<f64> {
 }
 
 fn ends(span: &Span) -> Option<[f64; 2]> {
-    Some([number(&span.low)?, number(&span.high)?])
+    // NaNs lie past both infinities.
+    let (low, high) = (number(&span.low), number(&span.high));
+    low.or(high).map(|_| [low.unwrap_or(f64::NEG_INFINITY), high.unwrap_or(f64::INFINITY)])
 }
 
 fn draw(area: &Area, outcome: &Outcome) -> Result<()> {

@@ -4,12 +4,23 @@ use anyhow::Result;
 use itertools::Itertools;
 use plotters::prelude::*;
 
-use super::ruler::{Ruler, label};
+use super::ruler::Ruler;
 use super::{LEVEL_COLOURS, chart, svg};
+use crate::format::decimal;
 use crate::outcome::Outcome;
 use crate::summary::HeatMap;
 
 const SIZE: (u32, u32) = (540, 400);
+
+/// Zero, an infinity or a power of two.
+fn label(edge: f64) -> String {
+    let (sign, exponent) = (if edge < 0.0 { "-" } else { "" }, edge.abs().log2());
+    if (-2.0..=8.0).contains(&exponent) || exponent.is_infinite() {
+        decimal(edge)
+    } else {
+        format!("{sign}2^{exponent}")
+    }
+}
 
 /// An axis over the cells from the first that has a sample to the last.
 fn ruler(used: impl Iterator<Item = usize>, most: u32) -> Option<Ruler> {

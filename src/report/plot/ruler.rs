@@ -15,7 +15,7 @@ pub struct Ruler {
 }
 
 impl Ruler {
-    /// Takes the `candidates` in order, but none that would make for more than about `most` labels' crowding.
+    /// Takes the `candidates` in order, so far apart that the span holds at most `most`.
     pub fn new(span: Range<f64>, most: u32, candidates: impl IntoIterator<Item = (f64, String)>) -> Self {
         let gap = (span.end - span.start) / f64::from(most);
         let mut marks: Vec<(f64, String)> = Vec::new();
@@ -60,11 +60,7 @@ impl ValueFormatter<f64> for Ruler {
 
 /// A round number in few characters.
 pub fn label(x: f64) -> String {
-    if x == 0.0 || !x.is_finite() || (0.01..=1e4).contains(&x.abs()) {
-        decimal(x)
-    } else {
-        format!("{x:.0e}")
-    }
+    if x == 0.0 || !x.is_finite() || (0.01..1e4).contains(&x.abs()) { decimal(x) } else { format!("{x:.0e}") }
 }
 
 fn power_of_ten(exponent: i32) -> f64 {
