@@ -6,10 +6,12 @@
 #include "scaled.cuh"
 
 template <class T> __device__ T celu(T x, T alpha) {
-    if (x >= 0) return x;
+    if (x > 0 || isnan(x)) return x;
+    if (isnan(alpha)) return alpha;
+    if (x == 0 || isinf(alpha)) return x;
     const T rough = x / alpha;
     if (fabs(rough) < by_type<T>(0x1p-13f, 0x1p-28)) return fma(x, rough / 2, x);
-    if (!(fabs(rough) < EXP_SATURATION)) return alpha * expm1(rough);
+    if (fabs(rough) > EXP_SATURATION) return rough < 0 ? -alpha : -infinity<T>();
 
     const Scaled<T> divisor = to_scaled(alpha);
     const TwoTerm<T> quotient = TwoTerm<T>{ldexp(x, -divisor.exponent), 0} / divisor.mantissa;
