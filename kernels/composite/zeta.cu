@@ -62,9 +62,10 @@ template <class T> __device__ T reflected(T n, T q) {
 
 template <class T> __device__ T zeta(T x, T q) {
     if (!(x >= 1) || isnan(q)) return not_a_number<T>();
-    if (x == 1 || (q <= 0 && q == floor(q))) return infinity<T>();
+    if (x == 1) return infinity<T>();
+    if (isinf(q)) return q > 0 ? 0 : not_a_number<T>();
+    if (q <= 0 && q == floor(q)) return infinity<T>();
     if (q < 0) return x == floor(x) ? reflected(x, q) : not_a_number<T>();
-    if (isinf(q)) return 0;
     // From here on every power is 0, 1 or infinite.
     return hurwitz<T>(fmin(x, T(0x1p70)), {q, 0}).rounded();
 }
