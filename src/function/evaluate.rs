@@ -12,7 +12,14 @@ pub fn enclose(expression: &Expr, args: &[Bound], effort: Effort) -> Real {
         Expr::Pi => Real::pi(effort),
         Expr::Infinity => Real::exact(f64::INFINITY, effort),
         Expr::Negate(operand) => -value(operand),
-        Expr::Binary(operator, left, right) => combine(*operator, &value(left), &value(right), left == right),
+        Expr::Binary(Operator::Add, left, right) => value(left) + value(right),
+        Expr::Binary(Operator::Multiply, left, right) => value(left) * value(right),
+        Expr::Binary(Operator::Subtract, left, right) => {
+            let difference = value(left) - value(right);
+            // Enclosures cannot show that two numbers are the same.
+            let cancels = !difference.is_exact() && !difference.is_unknown() && left == right;
+            if cancels { difference.like(0.0).either_zero() } else { difference }
+        }
         Expr::Call(function, operands) => match &operands[..] {
             [x] => function.evaluate(&[value(x)]),
             [x, y] => function.evaluate(&[value(x), value(y)]),
@@ -29,15 +36,5 @@ pub fn enclose(expression: &Expr, args: &[Bound], effort: Effort) -> Real {
             };
             value(if comparison.holds(order) { then } else { otherwise })
         }
-    }
-}
-
-/// `same` tells that both operands are the same number, which their enclosures cannot show.
-fn combine(operator: Operator, a: &Real, b: &Real, same: bool) -> Real {
-    match operator {
-        Operator::Add => a + b,
-        Operator::Subtract if same && !a.is_exact() && !a.is_unknown() => a.like(0.0).either_zero(),
-        Operator::Subtract => a - b,
-        Operator::Multiply => a * b,
     }
 }

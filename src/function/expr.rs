@@ -80,6 +80,32 @@ impl Expr {
         Expr::Call(function, (0..function.arguments.len()).map(Expr::Variable).collect())
     }
 
+    /// A call of a function that the catalog is known to have.
+    pub(super) fn call_named(name: &str, args: Vec<Expr>) -> Expr {
+        Expr::Call(Function::named(name).expect("the catalog has the function"), args)
+    }
+
+    /// Turns `log(1 + exp(a))` into `softplus(a)` and `log(exp(a) + exp(b))` into `logaddexp(a, b)`. As they
+    /// stand, no precision shows that they exceed a huge `a`.
+    pub(super) fn with_log_sum_named(self) -> Expr {
+        let logarithm = |term: &Expr| term.argument_of("exp").cloned();
+        let is_one = |term: &Expr| matches!(term, Expr::Number(number) if *number == 1);
+        let terms = match self.argument_of("log") {
+            Some(Expr::Binary(Operator::Add, a, b)) if is_one(a) => logarithm(b).map(|b| vec![b]),
+            Some(Expr::Binary(Operator::Add, a, b)) if is_one(b) => logarithm(a).map(|a| vec![a]),
+            Some(Expr::Binary(Operator::Add, a, b)) => [a, b].into_iter().map(|term| logarithm(term)).collect(),
+            _ => self.argument_of("log1p").and_then(logarithm).map(|a| vec![a]),
+        };
+        terms.map_or(self, |terms| Expr::call_named(if terms.len() == 1 { "softplus" } else { "logaddexp" }, terms))
+    }
+
+    fn argument_of(&self, name: &str) -> Option<&Expr> {
+        match self {
+            Expr::Call(function, args) if function.name == name => args.first(),
+            _ => None,
+        }
+    }
+
     /// The operands, from left to right.
     pub fn children(&self) -> impl Iterator<Item = &Expr> {
         let (first, rest): (Option<&Expr>, &[Expr]) = match self {

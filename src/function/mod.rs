@@ -18,6 +18,7 @@ mod landmarks;
 mod number;
 mod parse;
 mod real;
+mod spelling;
 mod truth;
 
 pub use catalog::{Argument, Function, MAX_DEGREE, callable, catalog};
@@ -45,9 +46,8 @@ pub struct Reference {
 impl Reference {
     /// Reads an expression. A bare name such as `gelu` or `gelu'` stands for a call with `x` (and `y`).
     pub fn parse(text: &str) -> Result<Reference> {
-        let (expression, least_arity) = parse::reference(text)?;
-        let reference = Reference::from_expression(expression);
-        Ok(Reference { text: text.trim().into(), arity: reference.arity.max(least_arity), ..reference })
+        let (expression, arity) = parse::reference(text)?;
+        Ok(Reference { text: text.trim().into(), arity, ..Reference::from_expression(expression) })
     }
 
     /// The reference for a tree, such as a part of another one's.
@@ -95,6 +95,9 @@ impl Reference {
 
     /// The exact value at `args`, and its rounding to the float format `out`.
     pub fn truth(&self, args: &[Value], out: Format) -> Result<Truth, Undecided> {
+        if !out.is_float() {
+            return Err(Undecided);
+        }
         let exactly = |arg: &Value| match arg.format {
             Format::I64 | Format::U64 => Bound::from(arg.to_float()),
             _ => Bound::from(arg.to_f64()),

@@ -12,26 +12,10 @@ use anyhow::{anyhow, ensure};
 use itertools::Itertools;
 
 use super::derivative::differentiate;
-use super::{Argument, Comparison, Expr, Function, MAX_DEGREE, Operator, VARIABLES, callable, number};
+use super::{Argument, Comparison, Expr, Function, MAX_DEGREE, Operator, VARIABLES, number, spelling};
 
 const MAX_LENGTH: usize = 4096;
 const MAX_NESTING: usize = 100;
-
-/// What functions are called in other libraries.
-const OTHER_NAMES: [(&str, &str); 12] = [
-    ("ln", "log"),
-    ("j0", "bessel_j0"),
-    ("j1", "bessel_j1"),
-    ("y0", "bessel_y0"),
-    ("y1", "bessel_y1"),
-    ("k0", "modified_bessel_k0"),
-    ("k1", "modified_bessel_k1"),
-    ("k0e", "scaled_modified_bessel_k0"),
-    ("k1e", "scaled_modified_bessel_k1"),
-    ("expit", "sigmoid"),
-    ("swish", "silu"),
-    ("psi", "digamma"),
-];
 
 struct Mistake {
     /// Where it is, in bytes.
@@ -41,10 +25,10 @@ struct Mistake {
 
 type Result<T> = std::result::Result<T, Mistake>;
 
-/// Reads a reference. With the tree comes the number of arguments that a bare name implies.
+/// Reads a reference. With the tree comes its number of arguments.
 pub fn reference(text: &str) -> anyhow::Result<(Expr, usize)> {
     ensure!(text.len() <= MAX_LENGTH, "an expression may have at most {MAX_LENGTH} characters");
-    let mut parser = Parser { text, offset: 0, nesting: 0 };
+    let mut parser = Parser::new(text);
     let bare = Function::named(text.trim().trim_end_matches('\''));
     let expression = match bare {
         Some(function) => {
@@ -59,21 +43,27 @@ pub fn reference(text: &str) -> anyhow::Result<(Expr, usize)> {
         let cut = if shown.len() < text.len() { "part of " } else { "" };
         anyhow!("{cause} (at column {column} of {cut}`{}`)", shown.replace(char::is_control, " "))
     })?;
-    Ok((expression, bare.map_or(1, |function| function.arguments.len())))
+    Ok((expression, bare.map_or(parser.arity, |function| function.arguments.len())))
 }
 
 /// Reads a formula of the catalog.
 pub fn formula(text: &str) -> std::result::Result<Expr, String> {
-    Parser { text, offset: 0, nesting: 0 }.whole().map_err(|mistake| mistake.cause)
+    Parser::new(text).whole().map_err(|mistake| mistake.cause)
 }
 
 struct Parser<'a> {
     text: &'a str,
     offset: usize,
     nesting: usize,
+    /// The number of arguments so far. Differentiating can remove a variable from the tree.
+    arity: usize,
 }
 
 impl<'a> Parser<'a> {
+    fn new(text: &'a str) -> Self {
+        Parser { text, offset: 0, nesting: 0, arity: 1 }
+    }
+
     /// Skips blanks, and gives what follows.
     fn rest(&mut self) -> &'a str {
         let rest = self.text[self.offset..].trim_start();
@@ -136,7 +126,7 @@ impl<'a> Parser<'a> {
             product = if self.take("*") {
                 Expr::binary(Operator::Multiply, product, self.signed()?)
             } else if self.take("/") {
-                operation("div", product, self.signed()?)
+                Expr::call_named("div", vec![product, self.signed()?])
             } else {
                 return Ok(product);
             };
@@ -155,7 +145,7 @@ impl<'a> Parser<'a> {
             self.signed()?
         } else {
             let base = self.atom()?;
-            if self.take("^") || self.take("**") { operation("pow", base, self.signed()?) } else { base }
+            if self.take("^") || self.take("**") { Expr::call_named("pow", vec![base, self.signed()?]) } else { base }
         };
         self.nesting -= 1;
         Ok(expression)
@@ -176,6 +166,7 @@ impl<'a> Parser<'a> {
         let start = self.offset;
         let name = self.name();
         if let Some(index) = VARIABLES.iter().position(|variable| *variable == name) {
+            self.arity = self.arity.max(index + 1);
             return Ok(Expr::Variable(index));
         }
         match (name, Function::named(name)) {
@@ -186,7 +177,7 @@ impl<'a> Parser<'a> {
             ("nan" | "NaN", _) => Ok(Expr::binary(Operator::Subtract, Expr::Infinity, Expr::Infinity)),
             ("where", _) => self.conditional(),
             ("diff", _) => self.derivative(),
-            _ => Err(Mistake { offset: start, cause: unknown_name(name) }),
+            _ => Err(Mistake { offset: start, cause: spelling::unknown(name) }),
         }
     }
 
@@ -208,7 +199,7 @@ impl<'a> Parser<'a> {
         }
         self.expect(")")?;
         check_arguments(function, &args).map_err(|cause| Mistake { offset: start, cause })?;
-        self.here(body.substitute_within_limits(&args))
+        self.here(body.substitute_within_limits(&args).map(Expr::with_log_sum_named))
     }
 
     fn conditional(&mut self) -> Result<Expr> {
@@ -229,13 +220,10 @@ impl<'a> Parser<'a> {
         let Some(index) = VARIABLES.iter().position(|variable| self.take(variable)) else {
             return self.expected("`x`, `y` or `z`");
         };
+        self.arity = self.arity.max(index + 1);
         self.expect(")")?;
         self.here(body.within_limits().and_then(|body| differentiate(&body, index)))
     }
-}
-
-fn operation(name: &str, left: Expr, right: Expr) -> Expr {
-    Expr::Call(Function::named(name).expect("operators are in the catalog"), vec![left, right])
 }
 
 fn check_arguments(function: &Function, args: &[Expr]) -> std::result::Result<(), String> {
@@ -254,21 +242,4 @@ fn check_arguments(function: &Function, args: &[Expr]) -> std::result::Result<()
         ));
     }
     Ok(())
-}
-
-fn unknown_name(name: &str) -> String {
-    let lower = name.to_ascii_lowercase();
-    if name.len() == 1 {
-        return format!("unknown variable `{name}`; the arguments are `x`, `y` and `z`");
-    }
-    let names = callable().map(|function| function.name).chain(["where", "diff", "pi", "inf"]);
-    let likeness = |known: &str| {
-        let is_scrambled = lower.chars().sorted().eq(known.chars().sorted());
-        strsim::normalized_damerau_levenshtein(&lower, known)
-            + strsim::jaro_winkler(&lower, known)
-            + f64::from(is_scrambled)
-    };
-    let known_as = OTHER_NAMES.iter().find(|(other, _)| *other == lower).map(|(_, ours)| *ours);
-    let nearest = known_as.or_else(|| names.max_by(|a, b| likeness(a).total_cmp(&likeness(b))));
-    format!("unknown function `{name}`; did you mean `{}`?", nearest.unwrap_or_default())
 }

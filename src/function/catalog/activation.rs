@@ -36,11 +36,12 @@ pub const FUNCTIONS: &[Function] = &[
     .slopes(&["1.0507009873554804934193349852946 * elu'(x, 1.6732632423543772848170429916717)"]),
     Function::unary("gelu", "x ndtr(x)", |x| gated(x, ndtr))
         .mirrored_marks(&[0.0, 0.751_791_524_693_564_5, 1.0, std::f64::consts::SQRT_2, 5.5, 8.3])
-        .slopes(&["where(abs(x) == inf, ndtr(x), ndtr(x) + x * ndtr'(x))"]),
+        .slopes(&["where(abs(x) == inf, ndtr(x), where(x > -1, ndtr(x) + x * ndtr'(x), \
+            exp(-x^2 / 2) * (erfcx(-x / sqrt(2)) / 2 + x / sqrt(2 * pi))))"]),
     Function::unary("gelu_tanh", "x/2 (1 + tanh(sqrt(2/pi) (x + 0.044715 x^3)))", |x| gated(x, tanh_gate))
         .mirrored_marks(&[0.0, 0.752_461_422_071_016_3, 1.0, 5.0, 7.2, 10.06, 21.16])
         .slopes(&["where(abs(x) == inf, sigmoid(x), sigmoid(sqrt(8/pi) * (x + 0.044715 * x^3)) \
-            + x * sqrt(8/pi) * (1 + 0.134145 * x^2) * sigmoid'(sqrt(8/pi) * (x + 0.044715 * x^3)))"]),
+            * (1 + x * sqrt(8/pi) * (1 + 0.134145 * x^2) * sigmoid(-sqrt(8/pi) * (x + 0.044715 * x^3))))"]),
     Function::unary("hardsigmoid", "clamp(x + 3, 0, 6) / 6", |x| ramp(x) / 6.0)
         .mirrored_marks(&[0.0, 3.0])
         .slopes(&["relu'(3 - abs(x)) / 6"]),
@@ -61,7 +62,8 @@ pub const FUNCTIONS: &[Function] = &[
             88.722_84,
             709.782_712_893_384,
         ])
-        .slopes(&["where(abs(x) == inf, sigmoid(x), sigmoid(x) * (1 + x * sigmoid(-x)))"]),
+        .slopes(&["where(abs(x) == inf, sigmoid(x), where(x > 0, 1 + sigmoid(-x) * (x * sigmoid(x) - 1), \
+            sigmoid(x) * (1 + x * sigmoid(-x))))"]),
     Function::unary("logsigmoid", "ln sigmoid(x)", |x| -softplus(&-x))
         .mirrored_marks(LOGISTIC)
         .slopes(&["sigmoid(-x)"]),
@@ -78,9 +80,9 @@ pub const FUNCTIONS: &[Function] = &[
             354.891_356,
             709.782_712_893_384,
         ])
-        .slopes(&[
-            "where(abs(x) == inf, sigmoid(x), tanh(softplus(x)) + x * sigmoid(x) * tanh'(softplus(x)))",
-        ]),
+        .slopes(&["where(abs(x) == inf, sigmoid(x), where(x > 0, \
+            1 + 2 * (x * sigmoid(x) * (1 + tanh(softplus(x))) - 1) / (1 + exp(2 * softplus(x))), \
+            sigmoid(x) * ((2 - sigmoid(x)) / (1 + sigmoid(-x)^2) + x * tanh'(softplus(x)))))"]),
     Function::unary("softsign", "x / (1 + |x|)", softsign)
         .mirrored_marks(&[0.0, 1.0])
         .slopes(&["1 / (1 + abs(x))^2"]),

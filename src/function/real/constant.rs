@@ -15,12 +15,15 @@ fn built_in(constant: float::Constant, one: &Real) -> Real {
     Real::above(Float::with_val_round(one.precision(), constant, Round::Down), one.effort)
 }
 
-/// A value at 128, 256, ..., 16,384 bits. Once it is there, threads share it without a lock.
-struct Levels<T>([OnceLock<T>; 8]);
+/// Eight reach the highest precision. A constant that is made from another takes that from one level up.
+const LEVELS: usize = 10;
+
+/// A value at 128, 256, 512, ... bits. Once it is there, threads share it without a lock.
+struct Levels<T>([OnceLock<T>; LEVELS]);
 
 impl<T> Levels<T> {
     const fn new() -> Self {
-        Levels([const { OnceLock::new() }; 8])
+        Levels([const { OnceLock::new() }; LEVELS])
     }
 
     /// The value with enough bits for arithmetic on `x`. `compute` gets the number 1 at that precision.

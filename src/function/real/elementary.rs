@@ -132,12 +132,23 @@ impl Real {
         }
     }
 
+    /// A power such as 8^(2/3), whose exponent is a simple fraction and whose root is exact.
+    fn perfect_power(&self, y: &Real) -> Option<Real> {
+        let ratio = y.ratio(0).filter(|_| self.is_exact())?;
+        let (above, below) = (ratio.numer().to_i8()?, ratio.denom().to_u8()?);
+        let root = Float::with_val_round(self.precision(), self.lo.view().root_ref(below.into()), Round::Down);
+        root.1.is_eq().then(|| Real::exact(root.0, self.effort).powi(above.into()))
+    }
+
     fn positive_pow(&self, y: &Real) -> Real {
         if *self == 1.0 {
             return self.clone();
         }
         if *y == 0.5 {
             return self.sqrt();
+        }
+        if let Some(power) = self.perfect_power(y) {
+            return power;
         }
         // The logarithm's error is multiplied by the exponent of the result.
         let scale = (y.estimate() * f64::from(self.exponent().abs() + 1)).abs();

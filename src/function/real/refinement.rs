@@ -127,12 +127,16 @@ impl Real {
         self.with_form(|| Some(Form::rational(ratio.clone())))
     }
 
-    /// The ratio of this value to pi, if that is known to be rational.
-    pub(super) fn over_pi(&self) -> Option<&Rational> {
+    /// The ratio of an inexact value to pi^`pi_power`, if that is known to be rational.
+    pub(super) fn ratio(&self, pi_power: i32) -> Option<&Rational> {
         match self.refinement.as_deref()? {
-            Refinement::Form(form) if form.pi_power == 1 && form.radicand == 1 => Some(&form.ratio),
+            Refinement::Form(form) if form.pi_power == pi_power && form.radicand == 1 => Some(&form.ratio),
             _ => None,
         }
+    }
+
+    pub(super) fn over_pi(&self) -> Option<&Rational> {
+        self.ratio(1)
     }
 
     fn with_form(mut self, form: impl FnOnce() -> Option<Form>) -> Real {

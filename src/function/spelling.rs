@@ -1,0 +1,38 @@
+//! What to say about a name that is not known.
+
+use super::callable;
+
+/// What functions are called in other libraries.
+const OTHER_NAMES: [(&str, &str); 12] = [
+    ("ln", "log"),
+    ("j0", "bessel_j0"),
+    ("j1", "bessel_j1"),
+    ("y0", "bessel_y0"),
+    ("y1", "bessel_y1"),
+    ("k0", "modified_bessel_k0"),
+    ("k1", "modified_bessel_k1"),
+    ("k0e", "scaled_modified_bessel_k0"),
+    ("k1e", "scaled_modified_bessel_k1"),
+    ("expit", "sigmoid"),
+    ("swish", "silu"),
+    ("psi", "digamma"),
+];
+
+/// From this length on, a part of a name such as `legendre` is more likely than a slip.
+const LEAST_PART: usize = 6;
+
+pub fn unknown(name: &str) -> String {
+    if name.len() == 1 {
+        return format!("unknown variable `{name}`; the arguments are `x`, `y` and `z`");
+    }
+    let lower = name.to_ascii_lowercase();
+    let known_as = OTHER_NAMES.iter().find(|(other, _)| *other == lower).map(|(_, ours)| *ours);
+    let distance = |known: &&str| {
+        let is_part = lower.len() >= LEAST_PART && known.contains(&lower);
+        let edits = if is_part { 0 } else { strsim::damerau_levenshtein(&lower, known) };
+        (edits, known.len().abs_diff(lower.len()))
+    };
+    let names = callable().map(|function| function.name).chain(["where", "diff", "pi", "inf"]);
+    let nearest = known_as.or_else(|| names.min_by_key(distance)).unwrap_or_default();
+    format!("unknown function `{name}`; did you mean `{nearest}`?")
+}
