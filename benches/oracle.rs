@@ -58,7 +58,8 @@ fn main() -> anyhow::Result<()> {
     for name in names {
         let reference = Reference::parse(&name)?;
         let times = inputs::FORMATS.map(|format| measure(&reference, format));
-        let cells = times.iter().map(|t| format!("{:12.1} {:6.1} {:6.0}", t.median, t.mean, t.worst)).join(" ");
+        let cells =
+            times.iter().map(|t| format!("{:12.1} {:6.1} {:6.0}", t.median, t.mean, t.worst)).join(" ");
         let slowest = times.iter().max_by(|a, b| a.worst.total_cmp(&b.worst)).map_or("", |t| &t.worst_input);
         let undecided: usize = times.iter().map(|t| t.undecided).sum();
         let note = if undecided > 0 { format!("  ({undecided} undecided)") } else { String::new() };

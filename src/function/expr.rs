@@ -93,10 +93,14 @@ impl Expr {
         let terms = match self.argument_of("log") {
             Some(Expr::Binary(Operator::Add, a, b)) if is_one(a) => logarithm(b).map(|b| vec![b]),
             Some(Expr::Binary(Operator::Add, a, b)) if is_one(b) => logarithm(a).map(|a| vec![a]),
-            Some(Expr::Binary(Operator::Add, a, b)) => [a, b].into_iter().map(|term| logarithm(term)).collect(),
+            Some(Expr::Binary(Operator::Add, a, b)) => {
+                [a, b].into_iter().map(|term| logarithm(term)).collect()
+            }
             _ => self.argument_of("log1p").and_then(logarithm).map(|a| vec![a]),
         };
-        terms.map_or(self, |terms| Expr::call_named(if terms.len() == 1 { "softplus" } else { "logaddexp" }, terms))
+        terms.map_or(self, |terms| {
+            Expr::call_named(if terms.len() == 1 { "softplus" } else { "logaddexp" }, terms)
+        })
     }
 
     fn argument_of(&self, name: &str) -> Option<&Expr> {

@@ -145,7 +145,11 @@ impl<'a> Parser<'a> {
             self.signed()?
         } else {
             let base = self.atom()?;
-            if self.take("^") || self.take("**") { Expr::call_named("pow", vec![base, self.signed()?]) } else { base }
+            if self.take("^") || self.take("**") {
+                Expr::call_named("pow", vec![base, self.signed()?])
+            } else {
+                base
+            }
         };
         self.nesting -= 1;
         Ok(expression)

@@ -33,9 +33,15 @@ fn assert_agrees_with_more_precision(text: &str, count: usize) {
     for format in FORMATS {
         for args in cases(&reference, format, count) {
             let truth = decided(&reference, &args, format);
-            let exact = reference.approximate(&args.iter().map(|arg| arg.to_float()).collect_vec(), PRECISION);
+            let exact =
+                reference.approximate(&args.iter().map(|arg| arg.to_float()).collect_vec(), PRECISION);
             let context = || format!("{reference} at {args:x?}");
-            assert_near(&truth, &exact.unwrap_or_else(|_| panic!("{} is undecided", context())), format, context);
+            assert_near(
+                &truth,
+                &exact.unwrap_or_else(|_| panic!("{} is undecided", context())),
+                format,
+                context,
+            );
         }
     }
 }
@@ -88,18 +94,25 @@ fn expressions_as_people_write_them_are_decided() {
 fn every_combination_of_special_values_is_decided() {
     for (function, format) in catalog().iter().cartesian_product(FORMATS) {
         let reference = reference(function.name);
-        let simple = [0.0, 0.5, 1.0, 1.5, 2.0, 3.0, 1e15 + 1.0, f64::INFINITY, f64::NAN].map(|x| format.nearest(x));
+        let simple =
+            [0.0, 0.5, 1.0, 1.5, 2.0, 3.0, 1e15 + 1.0, f64::INFINITY, f64::NAN].map(|x| format.nearest(x));
         let sizes = simple.into_iter().chain([1, format.max_finite(), format.nearest(1.0) - 1]);
-        let reals = sizes.flat_map(|bits| [bits, bits | format.sign_bit()]).map(|bits| Value { format, bits });
+        let reals =
+            sizes.flat_map(|bits| [bits, bits | format.sign_bit()]).map(|bits| Value { format, bits });
         let values = |argument: &Argument| match argument {
-            Argument::Degree => [0, 1, 2, 3, 1023, 1024].map(|bits| Value { format: Format::U32, bits }).to_vec(),
+            Argument::Degree => {
+                [0, 1, 2, 3, 1023, 1024].map(|bits| Value { format: Format::U32, bits }).to_vec()
+            }
             _ => reals.clone().collect(),
         };
         for args in function.arguments.iter().map(values).multi_cartesian_product() {
             let truth = decided(&reference, &args, format);
             let sees_nan = ["pow", "hypot", "elu", "celu"].contains(&function.name);
             let has_nan = args.iter().any(|arg| arg.to_f64().is_nan());
-            assert!(sees_nan || !has_nan || format.is_nan(truth.want), "{reference} drops the NaN in {args:x?}");
+            assert!(
+                sees_nan || !has_nan || format.is_nan(truth.want),
+                "{reference} drops the NaN in {args:x?}"
+            );
         }
     }
 }
@@ -154,8 +167,13 @@ fn functions_that_mpfr_has_match_it() {
         for args in cases(&reference, format, 200) {
             let exact = native(&args.iter().map(|arg| arg.to_float()).collect_vec());
             for out in [format, Format::E4m3, Format::Bf16] {
-                let (truth, context) = (decided(&reference, &args, out), || format!("{name} at {args:x?} in {out}"));
-                assert!(truth.want == out.round(&exact) || truth.any_zero_sign && exact.is_zero(), "{}", context());
+                let (truth, context) =
+                    (decided(&reference, &args, out), || format!("{name} at {args:x?} in {out}"));
+                assert!(
+                    truth.want == out.round(&exact) || truth.any_zero_sign && exact.is_zero(),
+                    "{}",
+                    context()
+                );
                 if let Some(exponent) = exact.get_exp() {
                     assert_near(&truth, &exact, out, context);
                     let matters = (out.min_exponent()..1024).contains(&(exponent - 1));

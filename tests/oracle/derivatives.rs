@@ -12,13 +12,17 @@ fn every_formula_matches_a_difference_quotient() {
     let step: Float = Float::with_val(300, 1) >> 60;
     for function in callable() {
         let call = format!("{}({})", function.name, VARIABLES[..function.arguments.len()].join(", "));
-        for (index, _) in function.arguments.iter().enumerate().filter(|(_, role)| **role != Argument::Degree) {
+        for (index, _) in function.arguments.iter().enumerate().filter(|(_, role)| **role != Argument::Degree)
+        {
             if (function.name, index) == ("zeta", 0) {
                 continue;
             }
-            let (plain, slope) = (reference(&call), reference(&format!("diff({call}, {})", VARIABLES[index])));
+            let (plain, slope) =
+                (reference(&call), reference(&format!("diff({call}, {})", VARIABLES[index])));
             let mut compared = 0;
-            for (x, y) in [(-70.3, 6.0), (-2.7, 5.0), (-0.4, 2.0), (0.3, 1.0), (0.8, 4.0), (1.7, 3.0), (45.1, 7.0)] {
+            for (x, y) in
+                [(-70.3, 6.0), (-2.7, 5.0), (-0.4, 2.0), (0.3, 1.0), (0.8, 4.0), (1.7, 3.0), (45.1, 7.0)]
+            {
                 let at = |reference: &Reference, steps: i32| {
                     let mut args = [x, y, 4.5].map(|value| Float::with_val(300, value));
                     args[index] += step.clone() * steps;

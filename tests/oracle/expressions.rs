@@ -51,7 +51,10 @@ fn arguments_have_roles() {
 fn mistakes_are_located_and_explained() {
     let cases = [
         ("ndtir", "did you mean `ndtri`?"),
-        ("2 * sigmod(x)", "unknown function `sigmod`; did you mean `sigmoid`? (at column 5 of `2 * sigmod(x)`)"),
+        (
+            "2 * sigmod(x)",
+            "unknown function `sigmod`; did you mean `sigmoid`? (at column 5 of `2 * sigmod(x)`)",
+        ),
         ("bessel_k0", "did you mean `modified_bessel_k0`?"),
         ("ln(x)", "did you mean `log`?"),
         ("GELU", "did you mean `gelu`?"),
@@ -128,12 +131,17 @@ fn random_expressions_round_consistently() {
         while !data.is_empty() {
             let reference = reference(&random_expression(data, 3)?);
             let sizes = [0.0, 1e-300, 1e-9, 0.3, 0.5, 1.0, 2.5, 7.1, 33.0, 1e5, 1e30, f64::INFINITY];
-            let mut value = || Ok(Value::nearest(Format::F64, data.choose(&sizes)? * data.choose(&[1.0, -1.0])?));
+            let mut value =
+                || Ok(Value::nearest(Format::F64, data.choose(&sizes)? * data.choose(&[1.0, -1.0])?));
             let args = [value()?, value()?];
             let Ok(narrow) = reference.truth(&args, Format::Bf16) else { continue };
             let Ok(wide) = reference.truth(&args, Format::F64) else { continue };
             let (got, want) = (narrow.want, Format::Bf16.nearest(f64::from_bits(wide.want)));
-            assert!(Format::Bf16.steps_between(got, want) <= 1, "{reference} at {:?}", args.map(Value::to_f64));
+            assert!(
+                Format::Bf16.steps_between(got, want) <= 1,
+                "{reference} at {:?}",
+                args.map(Value::to_f64)
+            );
             compared += 1;
         }
         Ok(())

@@ -122,7 +122,8 @@ fn what_cannot_be_decided_is_not_guessed() {
 
 #[test]
 fn integers_go_in_and_small_formats_come_out() {
-    let want = |text, args, input, out: Format| out.decimal(truth_in(&reference(text), args, input, out).want);
+    let want =
+        |text, args, input, out: Format| out.decimal(truth_in(&reference(text), args, input, out).want);
     assert_eq!(want("x - 2^64", "18446744073709551615", Format::U64, Format::F32), "-1");
     assert_eq!(want("sqrt", "-4", Format::I8, Format::F16), "nan");
     assert_eq!(want("exp", "true", Format::Bool, Format::E5m2), "2.5");

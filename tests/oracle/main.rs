@@ -59,6 +59,10 @@ fn every_value_from_arb_matches() {
 fn the_manual_lists_every_function() {
     let manual = include_str!("../../docs/functions.md");
     for function in callable() {
-        assert!(manual.contains(&format!("`{}`", function.name)), "docs/functions.md lacks {}", function.name);
+        assert!(
+            manual.contains(&format!("`{}`", function.name)),
+            "docs/functions.md lacks {}",
+            function.name
+        );
     }
 }

@@ -37,7 +37,11 @@ fn operations_match_mpfr() {
                 ];
                 for (ours, (want, direction)) in results {
                     let Some((got, exact)) = ours else { continue };
-                    assert_eq!((&*got.view(), exact), (&want, direction.is_eq()), "{a:x} and {b:x}, {round:?}");
+                    assert_eq!(
+                        (&*got.view(), exact),
+                        (&want, direction.is_eq()),
+                        "{a:x} and {b:x}, {round:?}"
+                    );
                     compared += 1;
                 }
             }

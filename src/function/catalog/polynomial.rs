@@ -109,7 +109,7 @@ const U: Family = Family {
 };
 const P: Family = Family {
     stride: 2,
-    lowest: |n| (T.lowest)(n) * central_binomial(n / 2) >> (n / 2 * 2),
+    lowest: |n| ((T.lowest)(n) * central_binomial(n / 2)) >> (n / 2 * 2),
     highest: |n| Rational::from(central_binomial(n)) >> n,
     ratio: |n, j| gegenbauer(n, j, 1),
 };
@@ -157,7 +157,7 @@ const L: Family = Family {
 
 /// (-1)^`power` * `size`.
 fn alternating(power: u32, size: impl Into<Rational>) -> Rational {
-    if power % 2 == 0 { size.into() } else { -size.into() }
+    if power.is_multiple_of(2) { size.into() } else { -size.into() }
 }
 
 fn power_of_two(power: u32) -> Rational {

@@ -136,7 +136,8 @@ impl Real {
     fn perfect_power(&self, y: &Real) -> Option<Real> {
         let ratio = y.ratio(0).filter(|_| self.is_exact())?;
         let (above, below) = (ratio.numer().to_i8()?, ratio.denom().to_u8()?);
-        let root = Float::with_val_round(self.precision(), self.lo.view().root_ref(below.into()), Round::Down);
+        let root =
+            Float::with_val_round(self.precision(), self.lo.view().root_ref(below.into()), Round::Down);
         root.1.is_eq().then(|| Real::exact(root.0, self.effort).powi(above.into()))
     }
 
