@@ -9,7 +9,6 @@
 //! ```
 
 use anyhow::{anyhow, ensure};
-use itertools::Itertools;
 
 use super::derivative::differentiate;
 use super::{Argument, Comparison, Expr, Function, MAX_DEGREE, Operator, VARIABLES, number, spelling};

@@ -185,16 +185,18 @@ fn zeta(s: &Real, q: &Real) -> Real {
     }
 }
 
-/// The terms with a negative base are a difference of two sums with positive ones.
+/// The terms on each side of zero form a sum with positive bases. On the left it ends, after `beyond` is taken off.
 fn negative_zeta(s: &Real, q: &Real) -> Real {
-    let offset = q - q.nearest_integer();
-    let (above, below) = if offset > 0.0 { (offset.clone(), 1.0 - offset) } else { (&offset + 1.0, -offset) };
     let odd = (s * 0.5).is_integer() == Some(false);
-    let beyond = positive_zeta(s, &(1.0 - q));
-    if odd && above == 0.5 {
-        return beyond;
+    let (nearest, beyond) = (q - q.nearest_integer(), positive_zeta(s, &(1.0 - q)).negated_if(odd));
+    let (distance, is_left) = (nearest.abs(), nearest < 0.0);
+    if odd && distance == 0.5 {
+        return -beyond;
     }
-    positive_zeta(s, &above) + (positive_zeta(s, &below) - beyond).negated_if(odd)
+    let same_side = positive_zeta(s, &(&distance + 1.0)).negated_if(odd && is_left);
+    let other_side = positive_zeta(s, &(1.0 - distance)).negated_if(odd && !is_left);
+    // The largest term comes last, so that a value just beside it is seen to be so.
+    nearest.pow(&-s) + (same_side + other_side - beyond)
 }
 
 fn positive_zeta(s: &Real, q: &Real) -> Real {
