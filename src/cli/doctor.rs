@@ -44,13 +44,14 @@ impl Doctor {
 }
 
 fn findings(diagnosis: &Diagnosis) -> String {
-    let Installation { gpu, driver, nvcc, nvrtc } = &diagnosis.installation;
+    let Installation { gpu, driver, nvcc, nvrtc, cache } = &diagnosis.installation;
     let gpu = gpu.as_ref().map(|gpu| format!("{} ({})", gpu.name, gpu.architecture));
     let found = [
         ("GPU", diagnosis.gpu_error.clone().or(gpu)),
         ("driver", driver.as_ref().map(|version| format!("supports CUDA {version}"))),
         ("nvcc", nvcc.as_ref().map(compiler)),
         ("NVRTC", nvrtc.as_ref().map(compiler)),
+        ("cache", cache.as_ref().map(|folder| folder.display().to_string())),
     ];
     let row = |label: &str, text: String| vec![label.to_owned(), text];
     let mut rows = found.map(|(label, text)| row(label, text.unwrap_or("not found".into()))).to_vec();

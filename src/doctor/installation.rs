@@ -1,10 +1,11 @@
-//! The GPU, driver and compilers that other commands would use.
+//! The GPU, driver, compilers and cache folder that other commands would use.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use cudarc::driver::sys;
 use serde::Serialize;
 
+use crate::cache::Cache;
 use crate::device::gpu::Gpu;
 use crate::kernel::compile::{Compiler, compilers};
 
@@ -15,6 +16,7 @@ pub struct Installation {
     pub driver: Option<String>,
     pub nvcc: Option<FoundCompiler>,
     pub nvrtc: Option<FoundCompiler>,
+    pub cache: Option<PathBuf>,
 }
 
 #[derive(Debug, Serialize)]
@@ -39,6 +41,7 @@ impl Installation {
             driver: driver(),
             nvcc: compiler(|compiler| matches!(compiler, Compiler::Nvcc { .. })),
             nvrtc: compiler(|compiler| matches!(compiler, Compiler::Nvrtc { .. })),
+            cache: Cache::standard().folder().map(Path::to_owned),
         }
     }
 }
