@@ -24,6 +24,9 @@ const MISBEHAVIOUR_BUDGET: i32 = 32;
 /// What fills the output before a launch. A result that equals the first is tried again with the second.
 const POISONS: [u8; 2] = [0x5a, 0xa5];
 
+/// Ends the message of a case that only stands for a launch in which no culprit was found.
+const STAND_IN: &str = "; this input is only the first of a launch of";
+
 /// One judged result.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Sample {
@@ -142,7 +145,8 @@ impl Subject {
         };
         let groups: Vec<(bool, Case)> = cases.iter().map(group_of).collect();
         let mut order: Vec<usize> = (0..cases.len()).collect();
-        order.sort_by_key(|&index| &groups[index]);
+        // Threads run together until the last of them is done, so like degrees go side by side.
+        order.sort_by_cached_key(|&index| (groups[index], self.kernel.degree(&cases[index])));
         let launch_len = LAUNCH_LEN.next_multiple_of(self.kernel.whole_blocks());
         let launches: Vec<&[usize]> = order
             .chunk_by(|&a, &b| groups[a] == groups[b])
@@ -157,6 +161,15 @@ impl Subject {
         let mut outputs = vec![Err(Gap::NotRun); cases.len()];
         for (&index, output) in order.iter().zip(results.into_iter().flatten()) {
             outputs[index] = output;
+        }
+        let is_culprit = |output: &Output, kind| matches!(output, Err(Gap::Misbehaved(gap)) if gap.kind == kind && !gap.message.contains(STAND_IN));
+        for index in 0..outputs.len() {
+            if let Err(Gap::Misbehaved(gap)) = &outputs[index]
+                && gap.message.contains(STAND_IN)
+                && outputs.iter().any(|other| is_culprit(other, gap.kind))
+            {
+                outputs[index] = Err(Gap::NotRun);
+            }
         }
         Ok(outputs)
     }
@@ -176,7 +189,7 @@ impl Subject {
 
     /// Finds which of the cases of a failed launch made it fail. The first culprit is always found.
     fn blame(&self, cases: &[Case], error: RunError, budget: &AtomicI32) -> Result<Vec<Output>> {
-        let misbehaviour = match error {
+        let mut misbehaviour = match error {
             RunError::Misbehaved(misbehaviour) => misbehaviour,
             RunError::DeviceLost => return Ok(vec![Err(Gap::NotRun); cases.len()]),
             RunError::Failed(error) => return Err(error),
@@ -193,6 +206,9 @@ impl Subject {
         }
         if !outputs.iter().any(|output| matches!(output, Err(Gap::Misbehaved(_)))) {
             // No part misbehaves alone, or the device is lost: the launch's first case stands for it.
+            if cases.len() > 1 {
+                misbehaviour.message += &format!("{STAND_IN} {} inputs", cases.len());
+            }
             outputs.resize(cases.len(), Err(Gap::NotRun));
             outputs[0] = Err(Gap::Misbehaved(Arc::new(misbehaviour)));
         }

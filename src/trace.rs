@@ -44,11 +44,14 @@ pub struct Traced {
     pub traces: Vec<Trace>,
     /// By PTX line: whether some thread took the branch, and whether some thread passed it by.
     pub branches: BTreeMap<u32, [bool; 2]>,
+    /// How many outcomes were recorded, which is what tracing costs.
+    pub decisions: usize,
 }
 
 impl Traced {
     pub fn extend(&mut self, other: Traced) {
         self.traces.extend(other.traces);
+        self.decisions += other.decisions;
         for (line, [taken, passed]) in other.branches {
             let seen = self.branches.entry(line).or_default();
             *seen = [seen[0] || taken, seen[1] || passed];
@@ -98,6 +101,7 @@ struct Recorder<'a> {
 
 impl Recorder<'_> {
     fn record(&mut self, site: usize, threads: &[u64], outcome: impl Fn(usize) -> u16) {
+        self.traced.decisions += threads.len();
         for (index, &thread) in threads.iter().enumerate() {
             let lane = self.tracer.lane_of_thread.get(thread as usize).copied().flatten();
             if let Some(trace) = lane.and_then(|lane| self.traced.traces.get_mut(lane)) {

@@ -19,11 +19,14 @@ use crate::trace::{Site, Trace, Traced, Tracer};
 /// A gap that holds a boundary is cut into this many parts each round.
 const PARTS: u64 = 4;
 
-/// The ledger's cases that are traced to find starting points and unreached branches.
-const SURVEY: usize = 4096;
-
 /// The starting points for each argument of a function that has several.
 const MAX_BASES: usize = 6;
+
+/// A case that makes more decisions than this takes more than one case's share of the budget.
+const DECISIONS_PER_CASE: usize = 128;
+
+/// How far past its budget the search goes to close in on the boundaries of comparisons.
+const OVERDRAFT: isize = 16384;
 
 /// How many of a site's flips are followed. A site that flips in every period of a sine has no end of them.
 fn quota(site: Site) -> u8 {
@@ -56,8 +59,8 @@ struct Gap {
 struct Learner<'a> {
     tracer: Tracer<'a>,
     seen: Traced,
-    /// The cases that the search may still trace.
-    budget: usize,
+    /// The cases that the search may still trace. Below zero, it only finishes what it has begun.
+    budget: isize,
     /// Cases whose launch misbehaved, to be judged like any other.
     stopped: Vec<Case>,
 }
@@ -65,7 +68,7 @@ struct Learner<'a> {
 pub fn learn(ledger: &Ledger, random: &mut Random, budget: usize) -> Result<Learned> {
     let (subject, generator) = (ledger.subject, ledger.generator);
     let kernel = &subject.kernel;
-    let runs = |case: &Case| !kernel.contract.excuses_launch(&kernel.args(case));
+    let runs = |case: &Case| ledger.is_fit_to_repeat(case);
     let tried = ledger.samples().map(|sample| sample.case).filter(runs).collect_vec();
     let typical = [generator.typical()].into_iter().filter(runs).chain(tried.first().copied()).next();
     let tracer = subject
@@ -76,12 +79,12 @@ pub fn learn(ledger: &Ledger, random: &mut Random, budget: usize) -> Result<Lear
     let (Some(tracer), Some(typical)) = (tracer, typical) else { return Ok(Learned::default()) };
 
     let mut learner =
-        Learner { seen: tracer.short_launch(&typical)?, tracer, budget: usize::MAX, stopped: Vec::new() };
+        Learner { seen: tracer.short_launch(&typical)?, tracer, budget: isize::MAX, stopped: Vec::new() };
     let survey = generator
         .specials()
         .into_iter()
         .filter(runs)
-        .chain(tried.iter().step_by(tried.len().div_ceil(SURVEY).max(1)).copied());
+        .chain(tried.iter().step_by(tried.len().div_ceil(budget / 8).max(1)).copied());
     let survey = survey.sorted_by_key(|case| kernel.launch_key(case)).collect_vec();
     let traces = learner.trace(&survey)?;
     let mut bases = vec![typical];
@@ -96,7 +99,7 @@ pub fn learn(ledger: &Ledger, random: &mut Random, budget: usize) -> Result<Lear
     let mut sides = typical.map(|bits| vec![bits]);
     for (base, &(index, axis)) in bases.iter().cartesian_product(&axes) {
         // Each value of a by-value argument costs a whole launch.
-        learner.budget = if axis.by_value { share / 64 } else { share };
+        learner.budget = (if axis.by_value { share / 64 } else { share }) as isize;
         let boundaries = learner.boundaries(base, index, axis, random)?;
         let choices = boundaries.iter().filter(|(_, site)| *site == Site::Choice);
         sides[index]
@@ -124,12 +127,13 @@ impl Learner<'_> {
             tracer.launches(cases).par_iter().map(|cases| tracer.launch(cases)).collect::<Result<_>>()?;
         launches.into_iter().for_each(|traced| self.seen.extend(traced));
         let traces = std::mem::take(&mut self.seen.traces);
-        self.budget = self.budget.saturating_sub(cases.len());
+        self.budget -=
+            cases.len().max(std::mem::take(&mut self.seen.decisions) / DECISIONS_PER_CASE) as isize;
         if !self.tracer.sites.is_empty() && traces.iter().any(Trace::is_empty) {
             self.stopped.extend(
                 cases.iter().zip(&traces).filter(|(_, trace)| trace.is_empty()).map(|(case, _)| *case),
             );
-            self.budget = 0;
+            self.budget = -OVERDRAFT;
         }
         Ok(traces)
     }
@@ -172,7 +176,7 @@ impl Learner<'_> {
         axis: &Axis,
         random: &mut Random,
     ) -> Result<Vec<(u64, Site)>> {
-        let grid = grid(axis, &self.tracer.constants(), self.budget / 8, random);
+        let grid = grid(axis, &self.tracer.constants(), self.budget as usize / 8, random);
         let points = self.points(base, index, axis, &grid)?;
         let mut quotas = self.tracer.sites.iter().map(|&site| quota(site)).collect_vec();
         // A site with more flips than its quota spends it on a random few, not on the most negative.
@@ -190,7 +194,7 @@ impl Learner<'_> {
             let is_choice = |gap: &Gap| gap.sites.iter().any(|&site| self.tracer.sites[site] == Site::Choice);
             let (closed, open): (Vec<Gap>, Vec<Gap>) = gaps.into_iter().partition(|gap| {
                 gap.high.rank - gap.low.rank == 1
-                    || self.budget == 0 && (!is_choice(gap) || !self.stopped.is_empty())
+                    || self.budget <= if is_choice(gap) { -OVERDRAFT } else { 0 }
             });
             found.extend(
                 closed

@@ -52,6 +52,13 @@ impl<'a> Ledger<'a> {
         self.entries.iter().filter_map(|(_, trial)| trial.as_ref().ok())
     }
 
+    /// Whether a case may be run many times over: it must not misbehave, nor loop for long.
+    pub fn is_fit_to_repeat(&self, case: &Case) -> bool {
+        const HIGHEST_DEGREE: u32 = 20;
+        let kernel = &self.subject.kernel;
+        !kernel.contract.excuses_launch(&kernel.args(case)) && kernel.degree(case) <= HIGHEST_DEGREE
+    }
+
     /// Whether some launch broke the contract by stopping, after which more searching is slow and blind.
     pub fn was_stopped(&self) -> bool {
         self.summary.broken.keys().any(|kind| kind.stops_a_launch())

@@ -230,10 +230,10 @@ fn shapes(ledger: &Ledger, random: &mut Random, repeats: usize) -> Result<Vec<Sh
 /// Varied cases that have results, in groups that can share a launch.
 fn pools(ledger: &Ledger, random: &mut Random) -> Result<Vec<Vec<Case>>> {
     let (subject, kernel) = (ledger.subject, &ledger.subject.kernel);
-    let promised = |case: &Case| !kernel.contract.excuses_launch(&kernel.args(case));
+
     let (cases, results): (Vec<Case>, Vec<u64>) = ledger
         .samples()
-        .filter(|sample| promised(&sample.case))
+        .filter(|sample| ledger.is_fit_to_repeat(&sample.case))
         .map(|sample| (sample.case, sample.got))
         .unzip();
     if cases.is_empty() {
@@ -244,7 +244,8 @@ fn pools(ledger: &Ledger, random: &mut Random) -> Result<Vec<Vec<Case>>> {
 
     let keys = [ledger.generator.typical(), *suspects.first().unwrap_or(&cases[order[0]])]
         .map(|case| kernel.launch_key(&case));
-    let has_result = |case: &Case| promised(case) && ledger.trial(case).is_some_and(Result::is_ok);
+    let has_result =
+        |case: &Case| ledger.is_fit_to_repeat(case) && ledger.trial(case).is_some_and(Result::is_ok);
     let specials = ledger
         .generator
         .specials()

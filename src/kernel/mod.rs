@@ -31,7 +31,7 @@ use sha2::{Digest, Sha256};
 use crate::contract::Contract;
 use crate::contract::terms::Key;
 use crate::format::{Case, Format, MAX_ARITY, Value};
-use crate::function::Reference;
+use crate::function::{Argument, Reference};
 
 #[derive(Clone)]
 pub struct Kernel {
@@ -90,6 +90,13 @@ impl Kernel {
             Code::External(external) => external.by_value.get(index) == Some(&true),
             Code::Host => false,
         }
+    }
+
+    /// The highest degree among a case's arguments, or zero. It is what a recurrence's cost grows with.
+    pub fn degree(&self, case: &Case) -> u32 {
+        let degrees =
+            (0..self.reference.arity()).filter(|&index| self.reference.argument(index) == Argument::Degree);
+        degrees.map(|index| self.inputs[index].to_f64(case[index]) as u32).max().unwrap_or(0)
     }
 
     /// The part of `case` that a whole launch shares.
