@@ -1,6 +1,6 @@
 // UNARY_KERNELS for a body so cheap that memory sets its speed. With one element a thread too few
-// loads are in flight, so the f32 entry takes four: its manifest needs `per_block = { f32 = 1024 }`.
-// Any length and alignment works. The price is five copies of the body.
+// loads are in flight, so the f32 entry takes four: its manifest needs `per_block`, at 1024. Any
+// length and alignment works. The price is five copies of the body.
 #pragma once
 
 #include "elementwise.cuh"

@@ -96,11 +96,18 @@ __device__ inline TwoTerm<double> sine_ratio(double x) {
                   0.00046629965899315046, -2.1903107466033644e-5, 7.693899648155162e-7);
 }
 
+// The root of x.hi, corrected to first order for x.lo.
+template <class T> __device__ TwoTerm<T> two_term_rsqrt(TwoTerm<T> x) {
+    const TwoTerm<T> root = two_term_rsqrt(x.hi);
+    return {root.hi, fma(T(-0.5) * x.lo * root.hi, root.hi * root.hi, root.lo)};
+}
+
 // The remainder of x by 2, in [-1, 1], without rounding.
 template <class T> __device__ T wrap(T x) { return fma(T(-2), rint(T(0.5) * x), x); }
 
 // zeta / pi = 2 / (3 pi) z sqrt(z), modulo 2. Only the fraction matters, so the product is formed
 // to three times the precision, and whole turns leave each part before the parts are added.
+// A name's digit counts the terms of its number: root0 + root1 + root2 is sqrt(z).
 template <class T> __device__ TwoTerm<T> half_turns(T z) {
     const T root0 = sqrt(z);
     const T half_inverse = T(0.5) * rough_rsqrt(z);
@@ -108,11 +115,14 @@ template <class T> __device__ TwoTerm<T> half_turns(T z) {
     const T root1 = residual * half_inverse;
     const T root2 = fma(-root1, root1, fma(-2 * root0, root1, residual)) * half_inverse;
 
-    const TwoTerm<T> first = exact_product(z, by_type<T>(0.21220659f, 0.2122065907891938));
-    const TwoTerm<T> second = exact_product(z, by_type<T>(3.5937973e-09f, -1.3119117783454992e-17)) + first.lo;
+    const T constant0 = by_type<T>(0.21220659f, 0.2122065907891938);
+    const T constant1 = by_type<T>(3.5937973e-9f, -1.3119117783454992e-17);
+    const T constant2 = by_type<T>(9.7903185e-17f, 3.1240021814699226e-34);
+    const TwoTerm<T> first = exact_product(z, constant0);
+    const TwoTerm<T> second = exact_product(z, constant1) + first.lo;
     const T scaled0 = first.hi;
     const T scaled1 = second.hi;
-    const T scaled2 = fma(z, by_type<T>(9.7903185e-17f, 3.1240021814699226e-34), second.lo);
+    const T scaled2 = fma(z, constant2, second.lo);
 
     const TwoTerm<T> large = exact_product(scaled0, root0);
     const TwoTerm<T> middle =
@@ -138,8 +148,7 @@ template <class T> __device__ T airy_ai(T x) {
     const TwoTerm<T> root = two_term_sqrt(z);
     const TwoTerm<T> zeta = root * z * two_term<T>(0.6666666666666666, 3.700743415417188e-17);
     const T mapped = rough_reciprocal(zeta.rounded() + 1);
-    TwoTerm<T> decay = two_term_rsqrt(root.hi);
-    decay.lo = fma(T(-0.5) * root.lo * decay.hi, decay.hi * decay.hi, decay.lo);
+    const TwoTerm<T> decay = two_term_rsqrt(root);
 
     if (x > 0) return times_exp(airy_amplitude(mapped) * decay, -zeta);
     const TwoTerm<T> sine = sin_pi(half_turns(z) + ordered_sum(T(0.25), airy_shift(mapped)));
