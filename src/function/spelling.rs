@@ -1,6 +1,6 @@
 //! What to say about a name that is not known.
 
-use super::callable;
+use super::{Function, callable};
 
 /// What functions are called in other libraries.
 const OTHER_NAMES: [(&str, &str); 12] = [
@@ -19,7 +19,7 @@ const OTHER_NAMES: [(&str, &str); 12] = [
 ];
 
 /// From this length on, a part of a name such as `legendre` is more likely than a slip.
-const LEAST_PART: usize = 6;
+const LEAST_PART: usize = 4;
 
 pub fn unknown(name: &str) -> String {
     if name.len() == 1 {
@@ -27,6 +27,8 @@ pub fn unknown(name: &str) -> String {
     }
     let lower = name.to_ascii_lowercase();
     let known_as = OTHER_NAMES.iter().find(|(other, _)| *other == lower).map(|(_, ours)| *ours);
+    let in_c = lower.trim_start_matches('_').strip_suffix('f').and_then(Function::named);
+    let known_as = known_as.or(in_c.map(|function| function.name));
     let distance = |known: &&str| {
         let is_part = lower.len() >= LEAST_PART && known.contains(&lower);
         let edits = if is_part { 0 } else { strsim::damerau_levenshtein(&lower, known) };

@@ -56,6 +56,7 @@ fn mistakes_are_located_and_explained() {
             "unknown function `sigmod`; did you mean `sigmoid`? (at column 5 of `2 * sigmod(x)`)",
         ),
         ("bessel_k0", "did you mean `modified_bessel_k0`?"),
+        ("expf(x)", "did you mean `exp`?"),
         ("ln(x)", "did you mean `log`?"),
         ("GELU", "did you mean `gelu`?"),
         ("x + t", "unknown variable `t`"),

@@ -61,6 +61,8 @@ fn the_binade_is_right_next_to_a_power_of_two() {
         ("exp(x) / (1 + exp(x))", "1e300", -1),
         ("exp(x) / (1 + exp(x))", "-1e-300", -2),
         ("zeta", "1e300 1", 0),
+        ("zeta", "1000 -7.5", 1001),
+        ("zeta", "3 -0x1p-300", 899),
         ("modified_bessel_k1", "0x1p-900", 899),
         ("chebyshev_polynomial_t", "1e-300 1024", -1),
         ("shifted_chebyshev_polynomial_t", "1 1024", 0),

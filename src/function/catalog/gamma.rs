@@ -190,13 +190,15 @@ fn negative_zeta(s: &Real, q: &Real) -> Real {
     let odd = (s * 0.5).is_integer() == Some(false);
     let (nearest, beyond) = (q - q.nearest_integer(), positive_zeta(s, &(1.0 - q)).negated_if(odd));
     let (distance, is_left) = (nearest.abs(), nearest < 0.0);
-    if odd && distance == 0.5 {
-        return -beyond;
-    }
     let same_side = positive_zeta(s, &(&distance + 1.0)).negated_if(odd && is_left);
+    // The largest terms come last, so that a value just beside them is seen to be so.
+    let largest = nearest.pow(&-s);
+    if distance == 0.5 {
+        // The two sides mirror each other.
+        return if odd { -beyond } else { largest * 2.0 + (same_side * 2.0 - beyond) };
+    }
     let other_side = positive_zeta(s, &(1.0 - distance)).negated_if(odd && !is_left);
-    // The largest term comes last, so that a value just beside it is seen to be so.
-    nearest.pow(&-s) + (same_side + other_side - beyond)
+    largest + (same_side + other_side - beyond)
 }
 
 fn positive_zeta(s: &Real, q: &Real) -> Real {

@@ -93,6 +93,8 @@ struct Family {
     highest: fn(n: u32) -> Rational,
     /// The coefficient of x^j over that of the power before it.
     ratio: fn(n: i64, j: i64) -> (i64, i64),
+    /// The value in about log n steps, where there is such a way.
+    by_doubling: Option<fn(x: &Real, n: u32) -> Real>,
 }
 
 const T: Family = Family {
@@ -100,59 +102,81 @@ const T: Family = Family {
     lowest: |n| alternating(n / 2, if n % 2 == 1 { n } else { 1 }),
     highest: |n| power_of_two(n.max(1) - 1),
     ratio: |n, j| gegenbauer(n, j, 0),
+    by_doubling: Some(|x, n| chebyshev(x, n, x)),
 };
 const U: Family = Family {
     stride: 2,
     lowest: |n| alternating(n / 2, if n % 2 == 1 { n + 1 } else { 1 }),
     highest: power_of_two,
     ratio: |n, j| gegenbauer(n, j, 2),
+    by_doubling: Some(|x, n| chebyshev(x, n, &x.like(0.0))),
 };
 const P: Family = Family {
     stride: 2,
     lowest: |n| ((T.lowest)(n) * central_binomial(n / 2)) >> (n / 2 * 2),
     highest: |n| Rational::from(central_binomial(n)) >> n,
     ratio: |n, j| gegenbauer(n, j, 1),
+    by_doubling: None,
 };
 const V: Family = Family {
     stride: 1,
     lowest: |n| alternating(n.div_ceil(2), 1),
     highest: power_of_two,
     ratio: |n, j| (if (n + j) % 2 == 0 { -n - j } else { n - j + 1 }, j),
+    by_doubling: Some(|x, n| chebyshev(x, n, &x.like(1.0))),
 };
-const W: Family = Family { lowest: |n| alternating(n / 2, 1), ratio: |n, j| (-(V.ratio)(n, j).0, j), ..V };
+const W: Family = Family {
+    lowest: |n| alternating(n / 2, 1),
+    ratio: |n, j| (-(V.ratio)(n, j).0, j),
+    by_doubling: Some(|x, n| chebyshev(x, n, &x.like(-1.0))),
+    ..V
+};
 const SHIFTED_T: Family = Family {
     stride: 1,
     lowest: |n| alternating(n, 1),
     highest: |n| power_of_two((2 * n).max(1) - 1),
     ratio: |n, j| jacobi(n, j, 0, 1),
+    by_doubling: Some(|x, n| chebyshev(&unshifted(x), n, &unshifted(x))),
 };
 const SHIFTED_U: Family = Family {
     stride: 1,
     lowest: |n| alternating(n, n + 1),
     highest: |n| power_of_two(2 * n),
     ratio: |n, j| jacobi(n, j, 2, 3),
+    by_doubling: Some(|x, n| chebyshev(&unshifted(x), n, &x.like(0.0))),
 };
-const SHIFTED_V: Family =
-    Family { lowest: |n| alternating(n, 2 * n + 1), ratio: |n, j| jacobi(n, j, 1, 3), ..SHIFTED_U };
-const SHIFTED_W: Family =
-    Family { lowest: |n| alternating(n, 1), ratio: |n, j| jacobi(n, j, 1, 1), ..SHIFTED_U };
+const SHIFTED_V: Family = Family {
+    lowest: |n| alternating(n, 2 * n + 1),
+    ratio: |n, j| jacobi(n, j, 1, 3),
+    by_doubling: Some(|x, n| chebyshev(&unshifted(x), n, &x.like(1.0))),
+    ..SHIFTED_U
+};
+const SHIFTED_W: Family = Family {
+    lowest: |n| alternating(n, 1),
+    ratio: |n, j| jacobi(n, j, 1, 1),
+    by_doubling: Some(|x, n| chebyshev(&unshifted(x), n, &x.like(-1.0))),
+    ..SHIFTED_U
+};
 const HE: Family = Family {
     stride: 2,
     lowest: |n| alternating(n / 2, Integer::from(Integer::factorial_2((n.max(1) - 1) | 1))),
     highest: |_| 1.into(),
     ratio: |n, j| (j - n - 2, j * (j - 1)),
+    by_doubling: None,
 };
 const H: Family = Family {
     stride: 2,
     lowest: |n| (HE.lowest)(n) << n.div_ceil(2),
     highest: power_of_two,
     ratio: |n, j| (2 * (j - n - 2), j * (j - 1)),
+    by_doubling: None,
 };
 const L: Family = Family {
     stride: 1,
     lowest: |_| 1.into(),
     highest: |n| alternating(n, Integer::from(Integer::factorial(n))).recip(),
     ratio: |n, j| (j - n - 1, j * j),
+    by_doubling: None,
 };
 
 /// (-1)^`power` * `size`.
@@ -177,6 +201,24 @@ fn jacobi(n: i64, j: i64, shift: i64, twice_c: i64) -> (i64, i64) {
     (2 * (j - n - 1) * (n + j - 1 + shift), j * (2 * j - 2 + twice_c))
 }
 
+fn unshifted(x: &Real) -> Real {
+    x * 2.0 - 1.0
+}
+
+/// U[n] - `weight` * U[n-1], which is T, U, V or W for a weight of x, 0, 1 or -1.
+fn chebyshev(x: &Real, n: u32, weight: &Real) -> Real {
+    // U[k] and U[k-1], where k takes on the bits of n one by one.
+    let (mut upper, mut lower) = (x.like(1.0), x.like(0.0));
+    for bit in (0..=n.ilog2()).rev() {
+        let even = (&upper - &lower) * (&upper + &lower);
+        (upper, lower) = match n >> bit & 1 {
+            0 => (even, (&upper - x * &lower) * lower * 2.0),
+            _ => ((x * &upper - lower) * upper * 2.0, even),
+        };
+    }
+    upper - weight * lower
+}
+
 impl Family {
     /// The polynomial, or with `slope` its derivative.
     fn evaluate(&self, x: &Real, degree: &Real, slope: bool) -> Real {
@@ -184,8 +226,14 @@ impl Family {
         if n > MAX_DEGREE || *degree != f64::from(n) {
             return if degree.is_exact() { x.nan() } else { x.undecided() };
         }
-        let sum = if slope && n == 0 { x.like(0.0) } else { Terms::new(self, n, slope).sum(x) };
-        sum.either_zero()
+        // At a high degree and a middling x the sum has many terms, and they cancel.
+        let sum_is_slow = n > 32 && x.exponent().abs() <= 12 && !x.effort().careful;
+        let value = match self.by_doubling {
+            Some(by_doubling) if sum_is_slow && !slope => by_doubling(x, n),
+            _ if slope && n == 0 => x.like(0.0),
+            _ => Terms::new(self, n, slope).sum(x),
+        };
+        value.either_zero()
     }
 }
 
