@@ -25,7 +25,7 @@ pub struct Program {
 impl Program {
     pub fn compile(module: &Module, entry: &str, fusing: Fusing) -> Result<Program, Error> {
         let mut code = lower::lower(module, entry)?;
-        let uncertain_fusing = optimize::imitate_assembler(&mut code, fusing, module.is_debug)?;
+        let uncertain_fusing = optimize::optimize(&mut code, fusing, module.is_debug)?;
         let plan = Plan::new(&code)?;
         Ok(Program { instructions: code.instructions, layout: code.layout, plan, uncertain_fusing })
     }

@@ -43,6 +43,7 @@ impl<'m> Builder<'m> {
 
     /// What the callee's name for a parameter or a returned value stands for.
     fn bind(&mut self, formal: &Variable, actual: &Argument, is_input: bool) -> Result<Symbol, Error> {
+        self.spend_on_text(&formal.name)?;
         if formal.space.is_some()
             && let Argument::Name(name) = actual
             && let memory @ Symbol::Memory(_) = self.symbol(name)?

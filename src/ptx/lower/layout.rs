@@ -74,9 +74,7 @@ impl Builder<'_> {
         }
         let element_size = variable.element_size();
         let values = variable.initial_values(&self.module.text)?;
-        let filled =
-            values.iter().map(|(index, _)| index.saturating_add(1).saturating_mul(element_size)).max();
-        let size = variable.size().max(filled.unwrap_or(0));
+        let size = variable.size().max(values.len() as u64 * element_size);
         let (space, address) = match variable.space {
             Some(Space::Shared) if size == 0 => (Space::Shared, Layout::DYNAMIC_SHARED_ADDRESS),
             Some(Space::Shared) if values.is_empty() => {
@@ -99,7 +97,7 @@ impl Builder<'_> {
         };
         let place = Place { space, address, element_size };
         self.static_places.insert(key, place);
-        for (index, value) in values {
+        for (index, value) in (0..).zip(values) {
             let bits = self.initial_bits(variable, value)?.to_le_bytes();
             let offset = (address % GLOBALS_ADDRESS + index * element_size) as usize;
             self.image(space)[offset..][..element_size as usize]

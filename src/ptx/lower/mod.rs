@@ -200,9 +200,15 @@ impl<'m> Builder<'m> {
         Ok(())
     }
 
+    /// A very long name costs time whenever its function is inlined.
+    fn spend_on_text(&mut self, text: &str) -> Result<(), Error> {
+        self.spend(text.len() / 256)
+    }
+
     fn declare_labels(&mut self, statements: &[Statement]) -> Result<(), Error> {
         for statement in statements {
             if let Statement::Label(name) = statement {
+                self.spend_on_text(name)?;
                 let label = self.new_label();
                 if !self.define(name, Symbol::Label(label)) {
                     return Err(self.error(format!("the label `{name}` is defined twice")));
@@ -212,6 +218,7 @@ impl<'m> Builder<'m> {
         for statement in statements {
             if let Statement::Targets(name, targets) = statement {
                 self.spend(targets.len())?;
+                targets.iter().chain([name]).try_for_each(|name| self.spend_on_text(name))?;
                 let labels = targets.iter().map(|name| self.label(&Argument::Name(name)));
                 let labels = labels.collect::<Result<_, _>>()?;
                 self.define(name, Symbol::Targets(labels));
@@ -244,7 +251,7 @@ impl<'m> Builder<'m> {
         self.origin.line = written.line;
         self.origin.text = written.text.clone();
         self.origin.guard = written.guard.as_ref().map(|guard| self.guard(guard)).transpose()?;
-        self.spend(written.text.len() / 256)?;
+        self.spend_on_text(&written.text)?;
         decode::instruction(self, written)?;
         for (conversion, narrow, wide) in std::mem::take(&mut self.widenings) {
             self.emit(conversion, vec![Operand::Register(narrow)], vec![wide]);
@@ -255,6 +262,7 @@ impl<'m> Builder<'m> {
     fn declare(&mut self, variable: &Variable) -> Result<(), Error> {
         self.origin.line = variable.line;
         self.spend(1)?;
+        self.spend_on_text(&variable.name)?;
         if variable.numbered.is_none() {
             let symbol = self.create(variable)?;
             self.define(&variable.name, symbol);

@@ -31,6 +31,7 @@ impl Affine {
         Affine { base, per_thread: 0, per_block: 0 }
     }
 
+    #[inline(always)]
     pub fn as_uniform(self) -> Option<u64> {
         (self.per_thread | self.per_block == 0).then_some(self.base)
     }
@@ -42,7 +43,9 @@ impl Affine {
     }
 
     pub fn at(self, shape: Shape, lane: usize) -> u64 {
-        let (block, thread) = ((lane / shape.block) as i64, (lane % shape.block) as i64);
+        let (block, thread) =
+            if lane < shape.block { (0, lane) } else { (lane / shape.block, lane % shape.block) };
+        let (block, thread) = (block as i64, thread as i64);
         self.base.wrapping_add_signed(
             self.per_thread.wrapping_mul(thread).wrapping_add(self.per_block.wrapping_mul(block)),
         )
@@ -104,11 +107,11 @@ impl Affine {
 }
 
 /// The operation's result, if it is affine too.
-pub fn apply(operation: &Operation, [a, b, c, _]: [Affine; 4], shape: Shape) -> Option<Affine> {
+pub fn apply(operation: &Operation, &[a, b, c]: &[Affine; 3], shape: Shape) -> Option<Affine> {
     let is_word = |format: Format| !format.is_float() && format.width() >= 32;
     match *operation {
         Operation::Move(_) => Some(a),
-        Operation::Select(_) => Some(if c.as_uniform()? != 0 { a } else { b }),
+
         Operation::Integer(kind, ty) if is_word(ty.format) => integer(kind, ty.format, [a, b, c], shape),
         Operation::Compare(comparison) if is_word(comparison.ty.format) => compare(comparison, a, b, shape),
         Operation::Convert(conversion) if conversion.clamp == Clamp::None => {

@@ -3,45 +3,62 @@
 use super::Machine;
 use super::affine::{self, Affine};
 use super::mask::Mask;
-use super::plan::Action;
+use super::plan::{Action, Input};
+use crate::ptx::Operation;
 use crate::ptx::semantics::Source;
 
 /// Lanes are taken one by one when fewer than one in this many are active.
 const SPARSE: usize = 32;
 
 impl Machine<'_, '_, '_> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn compute(&mut self, action: &Action, lanes: &Mask) {
-        let mut formulas = [Affine::uniform(0); 4];
-        if lanes.count() == 1 {
-            for (formula, &input) in formulas.iter_mut().zip(&action.inputs) {
-                formula.base = self.registers.get(input, lanes.span().start);
-            }
-        } else {
-            for (formula, &input) in formulas.iter_mut().zip(&action.inputs) {
-                match self.registers.formula(input) {
-                    Some(known) => *formula = known,
-                    None => return self.compute_lanes(action, lanes),
-                }
+        let mut scalars = [0; 4];
+        let (mut has_column, mut has_formula) = (false, false);
+        for (scalar, &input) in scalars.iter_mut().zip(&action.inputs) {
+            match self.registers.formula(input) {
+                Some(formula) if formula.as_uniform().is_some() => *scalar = formula.base,
+                _ if lanes.count() == 1 => *scalar = self.registers.get(input, lanes.span().start),
+                Some(_) => has_formula = true,
+                None => has_column = true,
             }
         }
-        if formulas.iter().all(|formula| formula.as_uniform().is_some()) {
-            let sources = formulas.map(|formula| formula.base);
+        if !has_column && !has_formula {
             for (function, &slot) in action.functions.iter().zip(&action.outputs) {
-                self.commit_formula(slot, Affine::uniform(function.scalar(sources)), lanes);
+                self.commit_formula(slot, Affine::uniform(function.scalar(&scalars)), lanes);
             }
-        } else if let Some(result) = affine::apply(&action.operation, formulas, self.registers.shape) {
+        } else if let Some(result) = self.formula_for(action, has_column) {
             self.commit_formula(action.outputs[0], result, lanes);
         } else {
+            if has_formula {
+                action.inputs.iter().for_each(|&input| self.registers.prepare(input));
+            }
             self.compute_lanes(action, lanes);
         }
     }
 
+    #[inline(always)]
+    fn formula_for(&self, action: &Action, has_column: bool) -> Option<Affine> {
+        let input = |position: usize| action.inputs.get(position).copied().unwrap_or(Input::Constant(0));
+        let formula = |position: usize| self.registers.formula(input(position));
+        match action.operation {
+            Operation::Select(_) => formula(usize::from(self.registers.uniform(input(2))? == 0)),
+            _ if has_column => None,
+            _ => affine::apply(
+                &action.operation,
+                &[formula(0)?, formula(1)?, formula(2)?],
+                self.registers.shape,
+            ),
+        }
+    }
+
+    #[inline(always)]
     fn compute_lanes(&mut self, action: &Action, lanes: &Mask) {
-        action.inputs.iter().for_each(|&input| self.registers.prepare(input));
         let registers = &self.registers;
         let mut sources = [Source::Uniform(0); 4];
-        sources.iter_mut().zip(&action.inputs).for_each(|(source, &input)| *source = registers.source(input));
+        for (source, &input) in sources.iter_mut().zip(&action.inputs) {
+            *source = registers.source(input);
+        }
         let chunks = lanes.chunks();
         let is_sparse = lanes.count() * SPARSE < chunks.len();
         for (index, (function, &slot)) in action.functions.iter().zip(&action.outputs).enumerate() {
@@ -51,25 +68,24 @@ impl Machine<'_, '_, '_> {
                 continue;
             }
             self.work += 16 * lanes.count() as u64;
+            let mut scalars = [0; 4];
             lanes.lanes().for_each(|lane| {
-                let mut values = [0; 4];
-                values
-                    .iter_mut()
-                    .zip(&action.inputs)
-                    .for_each(|(value, &input)| *value = registers.get(input, lane));
-                column.set(lane, function.scalar(values));
+                for (scalar, &input) in scalars.iter_mut().zip(&action.inputs) {
+                    *scalar = registers.get(input, lane);
+                }
+                column.set(lane, function.scalar(&scalars));
             });
         }
         self.commit_staged(action, lanes);
     }
 
     /// Whether threads that are not running this instruction still need what the slot holds.
-    #[inline]
+    #[inline(always)]
     fn is_shared(&self, slot: usize) -> bool {
         self.is_partly_skipped || self.scheduler.is_claimed(slot)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn commit_formula(&mut self, slot: usize, value: Affine, lanes: &Mask) {
         match self.is_shared(slot) {
             true => self.registers.set_lanes(slot, value, lanes, &mut self.stage),
@@ -77,15 +93,15 @@ impl Machine<'_, '_, '_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn commit_staged(&mut self, action: &Action, lanes: &Mask) {
         for (index, &slot) in action.outputs.iter().enumerate() {
             let is_shared = self.is_shared(slot);
             let staged = self.stage.column(index, &self.registers, slot);
             if is_shared {
-                self.registers.blend(slot, staged, lanes)
+                self.registers.blend(slot, staged, lanes);
             } else {
-                self.registers.swap(slot, staged)
+                self.registers.swap(slot, staged, lanes);
             }
         }
     }

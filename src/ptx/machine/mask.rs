@@ -19,6 +19,7 @@ pub struct Mask {
 }
 
 impl Mask {
+    pub const EMPTY: Mask = Mask { words: [0; MAX_LANES / CHUNK], count: 0, span: 0..0 };
     fn new(words: [u32; MAX_LANES / CHUNK]) -> Mask {
         let count = count_lanes(&words);
         let first = words.iter().position(|&word| word != 0);
@@ -33,8 +34,12 @@ impl Mask {
     }
 
     pub fn first(count: usize) -> Mask {
-        let word = |index: usize| !u32::MAX.unbounded_shl(count.saturating_sub(index * CHUNK) as u32);
-        Mask { words: std::array::from_fn(word), count, span: 0..count }
+        let mut words = [0; MAX_LANES / CHUNK];
+        words[..count / CHUNK].fill(u32::MAX);
+        if let Some(last) = words.get_mut(count / CHUNK) {
+            *last = (1 << (count % CHUNK)) - 1;
+        }
+        Mask { words, count, span: 0..count }
     }
 
     pub fn count(&self) -> usize {

@@ -25,14 +25,14 @@ use super::lower::MAX_SHARED_BYTES;
 use super::{Buffer, Launch, Observer, Operation, Program, Register, Trap, TrapKind};
 
 /// Enough threads to hide the cost of dispatch, and few enough that their registers stay in cache.
-const BATCH_LANES: usize = 512;
+const BATCH_LANES: usize = 1024;
 
 /// Work is counted in rough nanoseconds. An instruction costs this much, plus what its lanes cost.
 const DISPATCH_WORK: u64 = 8;
 /// A launch may take this much work for each unit of one thread's fuel...
 const WORK_PER_FUEL: u64 = 256;
 /// ...and this much more for each thread that it has started.
-const WORK_PER_THREAD: u64 = 1 << 16;
+const WORK_PER_THREAD: u64 = 1 << 17;
 
 struct Machine<'p, 'm, 'b> {
     program: &'p Program,
@@ -151,18 +151,27 @@ impl Machine<'_, '_, '_> {
                 return Ok(());
             }
             self.charge(&mut group)?;
-            let guarded = action.guard.and_then(|guard| self.apply_guard(guard, &group.lanes));
-            let lanes = guarded.as_ref().unwrap_or(&group.lanes);
+            let filtered;
+            let lanes = match action.guard {
+                None => &group.lanes,
+                Some((slot, negated)) => match self.registers.uniform(Input::Slot(slot)) {
+                    Some(bit) if (bit != 0) == negated => &Mask::EMPTY,
+                    Some(_) => &group.lanes,
+                    None => {
+                        filtered = group.lanes.filter(self.registers.column(slot).narrow(), !negated);
+                        &filtered
+                    }
+                },
+            };
             self.is_partly_skipped = lanes.count() < group.lanes.count();
-            if let Some(watch) = watch
-                && watch.observer.wants(&program.instructions[group.next])
-            {
+            let mut watch =
+                watch.as_mut().filter(|watch| watch.observer.wants(&program.instructions[group.next]));
+            if let Some(watch) = &mut watch {
                 watch.before(self, action, &group.lanes, lanes);
-                self.execute(action, lanes)?;
+            }
+            self.execute(action, lanes)?;
+            if let Some(watch) = watch {
                 watch.after(self, action, lanes);
-                self.work += 16 * lanes.count() as u64;
-            } else {
-                self.execute(action, lanes)?;
             }
             group.next += 1;
             match action.operation {
@@ -184,26 +193,26 @@ impl Machine<'_, '_, '_> {
     }
 
     /// Takes one instruction's fuel.
-    #[inline]
+    #[inline(always)]
     fn charge(&mut self, group: &mut Group) -> Result<(), Trap> {
         group.fuel_used += 1;
         self.work += DISPATCH_WORK;
         if group.fuel_used <= self.fuel && self.work <= self.work_limit {
             return Ok(());
         }
-        let message = format!("is where the thread still was after {} instructions", group.fuel_used - 1);
-        Err(self.trap(TrapKind::Timeout, group.lanes.span().start, &message))
+        Err(self.timeout(group))
     }
 
-    /// The lanes whose guard holds, or `None` if that is plainly all of them.
-    fn apply_guard(&mut self, (slot, negated): (usize, bool), lanes: &Mask) -> Option<Mask> {
-        match self.registers.uniform(Input::Slot(slot)) {
-            Some(bit) => ((bit != 0) == negated).then(|| Mask::first(0)),
-            None => Some(lanes.filter(self.registers.column(slot).narrow(), !negated)),
-        }
+    #[cold]
+    fn timeout(&self, group: &Group) -> Trap {
+        let complaint = match group.fuel_used > self.fuel {
+            true => format!("is where the thread still was after {} instructions", self.fuel),
+            false => "is where the launch still was when its threads had used up their time together".into(),
+        };
+        self.trap(TrapKind::Timeout, group.lanes.span().start, &complaint)
     }
 
-    #[inline]
+    #[inline(always)]
     fn execute(&mut self, action: &Action, lanes: &Mask) -> Result<(), Trap> {
         match action.operation {
             _ if lanes.count() == 0 => {}

@@ -3,6 +3,8 @@
 //! Results are first staged in spare columns, so an instruction may overwrite its own sources. A staged
 //! column is swapped in whole, unless threads that did not run the instruction still need the old one.
 
+use std::ops::{BitOr, BitXor, Range};
+
 use bytemuck::{Zeroable, cast_slice, cast_slice_mut};
 use multiversion::multiversion;
 
@@ -22,11 +24,20 @@ pub struct Column {
 }
 
 impl Column {
+    #[inline(always)]
     fn allocate(&mut self, capacity: usize) {
         if self.lines.is_empty() {
-            self.lines =
-                vec![Line::zeroed(); capacity * if self.is_wide { 8 } else { 4 } / size_of::<Line>()];
+            self.lines = new_lines(capacity * if self.is_wide { 8 } else { 4 });
         }
+    }
+
+    /// The value of the lanes in `span`, if they all have the same.
+    #[inline(always)]
+    fn common_value(&self, span: Range<usize>) -> Option<u64> {
+        let first = self.get(span.start);
+        let is_common = first == self.get(span.end - 1)
+            && if self.is_wide { all_equal(&self.wide()[span]) } else { all_equal(&self.narrow()[span]) };
+        is_common.then_some(first)
     }
 
     pub fn narrow(&self) -> &[u32] {
@@ -45,12 +56,12 @@ impl Column {
         cast_slice_mut(&mut self.lines)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, lane: usize) -> u64 {
         if self.is_wide { self.wide()[lane] } else { self.narrow()[lane].into() }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn set(&mut self, lane: usize, bits: u64) {
         if self.is_wide { self.wide_mut()[lane] = bits } else { self.narrow_mut()[lane] = bits as u32 }
     }
@@ -65,6 +76,19 @@ impl Column {
             }
         }
     }
+}
+
+#[cold]
+fn new_lines(bytes: usize) -> Vec<Line> {
+    vec![Line::zeroed(); bytes / size_of::<Line>()]
+}
+
+#[multiversion(targets("x86_64+avx2"))]
+fn all_equal<T: Copy + Default + PartialEq + BitXor<Output = T> + BitOr<Output = T>>(lanes: &[T]) -> bool {
+    let is_even =
+        |part: &[T]| part.iter().fold(T::default(), |odd, &lane| odd | (lane ^ lanes[0])) == T::default();
+    // A first look at a few lanes spares most columns the full one.
+    is_even(&lanes[..lanes.len().min(CHUNK)]) && is_even(lanes)
 }
 
 #[multiversion(targets("x86_64+avx2"))]
@@ -106,7 +130,7 @@ impl Stage {
     }
 
     /// Where result number `result` is put on its way to `slot`.
-    #[inline]
+    #[inline(always)]
     pub fn column(&mut self, result: usize, registers: &Registers, slot: usize) -> &mut Column {
         let column = &mut self.0[result][usize::from(registers.slots[slot].column.is_wide)];
         column.allocate(registers.capacity);
@@ -128,7 +152,7 @@ impl Registers {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn formula(&self, input: Input) -> Option<Affine> {
         match input {
             Input::Slot(slot) => self.slots[slot].formula,
@@ -136,12 +160,12 @@ impl Registers {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn uniform(&self, input: Input) -> Option<u64> {
         self.formula(input)?.as_uniform()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, input: Input, lane: usize) -> u64 {
         match input {
             Input::Constant(bits) => bits,
@@ -157,7 +181,7 @@ impl Registers {
     }
 
     /// The slot's value, spelled out.
-    #[inline]
+    #[inline(always)]
     pub fn column(&mut self, slot: usize) -> &mut Column {
         let slot = &mut self.slots[slot];
         if !slot.is_filled
@@ -170,8 +194,13 @@ impl Registers {
         &mut slot.column
     }
 
+    /// The column of a slot that has no formula.
+    pub fn filled(&self, slot: usize) -> &Column {
+        &self.slots[slot].column
+    }
+
     /// Makes `input` ready for `source`.
-    #[inline]
+    #[inline(always)]
     pub fn prepare(&mut self, input: Input) {
         if let Input::Slot(slot) = input
             && self.uniform(input).is_none()
@@ -180,7 +209,7 @@ impl Registers {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn source(&self, input: Input) -> Source<'_> {
         match (input, self.uniform(input)) {
             (Input::Slot(slot), None) => Source::Column(&self.slots[slot].column.lines),
@@ -189,7 +218,7 @@ impl Registers {
     }
 
     /// Gives the slot a new value in all lanes.
-    #[inline]
+    #[inline(always)]
     pub fn set(&mut self, slot: usize, value: Affine) {
         let slot = &mut self.slots[slot];
         (slot.formula, slot.is_filled) = (Some(value), false);
@@ -211,9 +240,15 @@ impl Registers {
         }
     }
 
-    /// Takes a staged column as the slot's value in all lanes.
-    #[inline]
-    pub fn swap(&mut self, slot: usize, staged: &mut Column) {
+    /// Takes a staged column as the slot's value, which only `lanes` will read.
+    ///
+    /// Neighbouring inputs mostly agree in their exponents, their branches and whatever has saturated.
+    /// Noticing that turns all that follows from such a value into scalar work.
+    #[inline(always)]
+    pub fn swap(&mut self, slot: usize, staged: &mut Column, lanes: &Mask) {
+        if let Some(bits) = staged.common_value(lanes.span()) {
+            return self.set(slot, Affine::uniform(bits));
+        }
         let slot = &mut self.slots[slot];
         std::mem::swap(&mut slot.column.lines, &mut staged.lines);
         (slot.formula, slot.is_filled) = (None, true);

@@ -30,7 +30,7 @@ impl<'o> Watch<'o> {
     /// Notes what the instruction is about to read. `lanes` are those of `reached` whose guard holds.
     pub fn before(&mut self, machine: &Machine, action: &Action, reached: &Mask, lanes: &Mask) {
         let thread = |lane: usize| machine.first_thread + lane as u64;
-        refill(&mut self.threads, lanes.lanes().map(thread));
+        refill(&mut self.threads, lanes, thread);
         self.skipped.clear();
         if lanes.count() < reached.count() {
             self.skipped.extend(reached.without(lanes).lanes().map(thread));
@@ -57,9 +57,13 @@ impl<'o> Watch<'o> {
     }
 }
 
-fn refill(buffer: &mut Vec<u64>, values: impl Iterator<Item = u64>) {
+fn refill(buffer: &mut Vec<u64>, lanes: &Mask, value: impl Fn(usize) -> u64) {
     buffer.clear();
-    values.for_each(|value| buffer.push(value));
+    if lanes.is_dense() {
+        buffer.extend(lanes.span().map(value));
+    } else {
+        lanes.lanes().for_each(|lane| buffer.push(value(lane)));
+    }
 }
 
 fn read(
@@ -70,6 +74,23 @@ fn read(
 ) {
     buffers.resize_with(buffers.len().max(inputs.len()), Vec::new);
     for (buffer, input) in buffers.iter_mut().zip(inputs) {
-        refill(buffer, lanes.lanes().map(|lane| machine.registers.get(input, lane)));
+        match (machine.registers.formula(input), input) {
+            (None, Input::Slot(slot)) => {
+                let column = machine.registers.filled(slot);
+                let (narrow, wide) = (column.narrow(), column.wide());
+                if column.is_wide {
+                    refill(buffer, lanes, |lane| wide[lane])
+                } else {
+                    refill(buffer, lanes, |lane| narrow[lane].into())
+                }
+            }
+            _ => match machine.registers.uniform(input) {
+                Some(bits) => {
+                    buffer.clear();
+                    buffer.resize(lanes.count(), bits);
+                }
+                None => refill(buffer, lanes, |lane| machine.registers.get(input, lane)),
+            },
+        }
     }
 }

@@ -1,13 +1,13 @@
 //! The pairs whose fusing cannot be told from the PTX.
 //!
-//! The assembler unrolls some loops before it fuses, by its own judgement of cost. That puts a product that
-//! enters, leaves or goes around such a loop in one block with its sum, in some iterations or in all.
+//! The assembler moves code by its own judgement of cost: it unrolls loops, and hoists, sinks and repeats
+//! instructions. That can bring a product and a sum together that its rule had left apart.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::edit::Edits;
 use super::fuse::{absorb, sum_for};
-use super::product::{passes_on, product};
+use super::product::{factors, passes_on, product};
 use super::region::{regions, splits_block};
 use super::values::Values;
 use crate::ptx::lower::Code;
@@ -29,7 +29,7 @@ pub fn settle(code: &mut Code, values: &Values, fusing: Fusing) -> Vec<u32> {
     let doubts = find(code, values);
     let lines: BTreeSet<u32> = doubts.sums.keys().map(|&sum| code.instructions[sum].line).collect();
     if fusing == Fusing::Always && !lines.is_empty() {
-        fuse(code, &doubts);
+        fuse(code, values, &doubts);
     }
     lines.into_iter().collect()
 }
@@ -51,68 +51,105 @@ fn in_straight_loop(instructions: &[Instruction]) -> Vec<bool> {
     marks
 }
 
+/// An instruction, and the position among its sources at which it reads some value.
+type Reader = (usize, usize);
+
+struct Search<'a> {
+    instructions: &'a [Instruction],
+    values: &'a Values,
+    regions: Vec<usize>,
+    in_loop: Vec<bool>,
+    /// For each instruction, those that are sure to read its result.
+    direct: Vec<Vec<Reader>>,
+    /// For each register, those that read it where paths have joined.
+    merged: Vec<Vec<Reader>>,
+    /// The registers whose merged readers were visited, from a product in a loop or not.
+    followed: HashSet<(Register, bool)>,
+    doubts: Doubts,
+}
+
 fn find(code: &Code, values: &Values) -> Doubts {
     let instructions = &code.instructions;
-    let in_loop = in_straight_loop(instructions);
-    let regions = regions(instructions, &values.flow);
-    let (mut direct, mut merged) = (HashMap::<usize, Vec<_>>::new(), HashMap::<Register, Vec<_>>::new());
+    let (mut direct, mut merged) =
+        (vec![Vec::new(); instructions.len()], vec![Vec::new(); code.widths.len()]);
     for (index, instruction) in instructions.iter().enumerate() {
-        for (position, register) in
-            instruction.sources.iter().enumerate().filter_map(|(at, source)| Some((at, source.register()?)))
-        {
+        for (position, source) in instruction.sources.iter().enumerate() {
+            let Some(register) = source.register() else { continue };
             match values.origin(index, register) {
-                Some(origin) => direct.entry(origin).or_default().push((index, position)),
-                None => merged.entry(register).or_default().push((index, position)),
+                Some(origin) => direct[origin].push((index, position)),
+                None => merged[register.index()].push((index, position)),
             }
         }
     }
-    let mut doubts = Doubts::default();
-    let mut followed = HashSet::new();
-    for (mul, instruction) in instructions.iter().enumerate() {
-        let Some(op) = product(instruction).filter(|op| op.kind == FloatKind::Mul) else { continue };
-        let readers = |writer: usize| direct.get(&writer).into_iter().flatten();
-        let takes_rounded = |reader: usize| {
-            sum_for(&instructions[reader], op).is_none() && passes_on(&instructions[reader]).is_none()
-        };
-        let stays_home = !values.is_merged[mul]
-            && readers(mul).all(|&(reader, _)| {
-                regions[reader] == regions[mul] && passes_on(&instructions[reader]).is_none()
-            });
-        if stays_home
-            || readers(mul).any(|&(reader, _)| regions[reader] == regions[mul] && takes_rounded(reader))
-        {
-            continue;
+    let (regions, in_loop) = (regions(instructions, &values.flow), in_straight_loop(instructions));
+    let mut search = Search {
+        instructions,
+        values,
+        regions,
+        in_loop,
+        direct,
+        merged,
+        followed: HashSet::new(),
+        doubts: Doubts::default(),
+    };
+    for (index, instruction) in instructions.iter().enumerate() {
+        if let Some(op) = product(instruction) {
+            search.follow(index, op);
         }
-        let mut pending = vec![mul];
-        while let Some(writer) = pending.pop() {
-            let register = instructions[writer].results[0];
-            doubts.carriers.entry(register).or_insert(op);
-            let is_new_merge = values.is_merged[writer] && followed.insert((Err(register), in_loop[mul]));
-            for &(reader, position) in
-                readers(writer).chain(merged.get(&register).filter(|_| is_new_merge).into_iter().flatten())
+    }
+    search.doubts
+}
+
+impl Search<'_> {
+    /// Follows a product through copies and joins to the sums that read it.
+    fn follow(&mut self, mul: usize, op: FloatOp) {
+        let mut pending = vec![(mul, false)];
+        while let Some((writer, has_joined)) = pending.pop() {
+            let register = self.instructions[writer].results[0];
+            self.doubts.carriers.entry(register).or_insert(op);
+            let joins = self.values.is_merged[writer] && self.followed.insert((register, self.in_loop[mul]));
+            let direct = self.direct[writer].iter().map(|&reader| (reader, has_joined));
+            let merged = if joins { &self.merged[register.index()][..] } else { &[] };
+            for ((reader, position), has_joined) in direct.chain(merged.iter().map(|&reader| (reader, true)))
             {
-                if sum_for(&instructions[reader], op).is_some() && (in_loop[mul] || in_loop[reader]) {
-                    doubts.sums.entry(reader).or_insert((position, mul));
-                } else if passes_on(&instructions[reader]).is_some()
-                    && followed.insert((Ok(reader), in_loop[mul]))
+                if passes_on(&self.instructions[reader]).is_some() {
+                    pending.push((reader, has_joined));
+                } else if sum_for(&self.instructions[reader], op).is_some()
+                    && self.may_meet(mul, reader, has_joined, op)
                 {
-                    pending.push(reader);
+                    self.doubts.sums.entry(reader).or_insert((position, mul));
                 }
             }
         }
     }
-    doubts
+
+    fn may_meet(&self, mul: usize, sum: usize, has_joined: bool, op: FloatOp) -> bool {
+        // CUDA's `exp` adds infinity to its argument once it knows that to be large and positive.
+        let is_infinite =
+            |source: &Operand| source.constant().is_some_and(|bits| op.ty.format.is_infinite(bits));
+        let is_away = |index: usize| self.regions[index] != self.regions[mul];
+        if self.instructions[sum].sources.iter().any(is_infinite) {
+            false
+        } else if has_joined {
+            self.in_loop[mul] || self.in_loop[sum]
+        } else {
+            is_away(sum)
+                || self.direct[sum].iter().any(|&(reader, _)| is_away(reader))
+                || (self.in_loop[mul] && self.values.is_merged[mul])
+        }
+    }
 }
 
 /// Keeps two factors beside each carrier, whose exact product is what it holds before rounding.
-fn fuse(code: &mut Code, doubts: &Doubts) {
+fn fuse(code: &mut Code, values: &Values, doubts: &Doubts) {
     let mut shadows = HashMap::new();
     for (&register, op) in &doubts.carriers {
         shadows.insert(register, [(); 2].map(|()| code.new_register(op.ty.width())));
     }
     let shadow_of = |operand: Operand| Some(shadows.get(&operand.register()?)?.map(Operand::Register));
     let mut edits = Edits::default();
-    for (index, instruction) in code.instructions.iter().enumerate() {
+    for index in 0..code.instructions.len() {
+        let instruction = &code.instructions[index].clone();
         for result in &instruction.results {
             let Some(&op) = doubts.carriers.get(result) else { continue };
             let copy = |operation, source, position: usize| Instruction {
@@ -122,10 +159,10 @@ fn fuse(code: &mut Code, doubts: &Doubts) {
                 ..instruction.clone()
             };
             let keep = Operation::Move(op.ty);
-            if product(instruction) == Some(op) {
-                (0..2).for_each(|position| {
-                    edits.insert_before(index, copy(keep, instruction.sources[position], position))
-                });
+            if let Some(own) = product(instruction).filter(|own| own.ty == op.ty) {
+                let [a, b] = factors(code, values, &mut edits, index, own, index);
+                edits.insert_before(index, copy(keep, a, 0));
+                edits.insert_before(index, copy(keep, b, 1));
             } else if let Some((position, negates, _)) = passes_on(instruction)
                 && let Some([a, b]) = shadow_of(instruction.sources[position])
             {

@@ -6,7 +6,7 @@ use crate::ptx::lower::Code;
 use crate::ptx::{Error, Instruction, Operation, Register};
 
 /// The most pairs of a block and a register live in it that are worked through.
-const MAX_LIVE_PAIRS: usize = 1 << 25;
+const MAX_LIVE_PAIRS: usize = 1 << 23;
 
 pub struct Block {
     pub range: Range<usize>,

@@ -56,7 +56,8 @@ fn simplify(code: &mut Code, edits: &mut Edits, index: usize) {
         }
         (Operation::Select(_), &[a, b, _]) if a == b => become_move(instruction, a, width),
         (Operation::Convert(conversion), &[a])
-            if conversion == Conversion::plain(conversion.from, conversion.from) =>
+            if conversion == Conversion::plain(conversion.from, conversion.from)
+                && conversion.from.format != Format::F16 =>
         {
             become_move(instruction, a, width);
         }
@@ -92,7 +93,7 @@ fn evaluate(instruction: &Instruction) -> Option<Vec<u64>> {
             Some(vec![by_host(op, f32::from_bits(sources[0] as u32))?.to_bits().into()])
         }
         operation if operation.is_pure() => (0..instruction.results.len())
-            .map(|result| Some(semantics::function(instruction, result)?.scalar(sources)))
+            .map(|result| Some(semantics::function(instruction, result)?.scalar(&sources)))
             .collect(),
         _ => None,
     }

@@ -118,7 +118,6 @@ pub fn fuse_sums(code: &mut Code, values: &Values) {
             if let Some(addend) = terms[1 - position] {
                 uses[addend.index].is_pinned = true;
             }
-            uses[term.index].count -= 1;
             terms.clear();
             choices.push((user, position, term));
         }

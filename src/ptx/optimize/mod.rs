@@ -5,6 +5,7 @@
 //! rules were read from the disassembly of what ptxas 13.0 makes for sm_90.
 
 mod allocate;
+mod copies;
 mod doubt;
 mod edit;
 mod flow;
@@ -24,12 +25,16 @@ use values::Values;
 /// Folding a branch can make more values constant, but seldom more than once or twice.
 const FOLDING_ROUNDS: usize = 4;
 
-/// Returns the lines where it cannot be told what the assembler does.
-pub fn imitate_assembler(code: &mut Code, fusing: Fusing, is_debug: bool) -> Result<Vec<u32>, Error> {
+/// Runs every pass. Returns the lines where it cannot be told what the assembler does.
+pub fn optimize(code: &mut Code, fusing: Fusing, is_debug: bool) -> Result<Vec<u32>, Error> {
     prune::prune(code)?;
-    if is_debug {
-        return Ok(Vec::new());
-    }
+    let uncertain = if is_debug { Vec::new() } else { imitate_assembler(code, fusing)? };
+    copies::forward(code, &Values::new(code)?);
+    prune::prune(code)?;
+    Ok(uncertain)
+}
+
+fn imitate_assembler(code: &mut Code, fusing: Fusing) -> Result<Vec<u32>, Error> {
     for _ in 0..FOLDING_ROUNDS {
         let changed = fold::fold(code, &Values::new(code)?);
         prune::prune(code)?;
@@ -42,6 +47,5 @@ pub fn imitate_assembler(code: &mut Code, fusing: Fusing, is_debug: bool) -> Res
     let uncertain = doubt::settle(code, &Values::new(code)?, fusing);
     fuse::fuse_scales(code, &Values::new(code)?);
     fold::fold_signs(code, &Values::new(code)?);
-    prune::prune(code)?;
     Ok(uncertain)
 }

@@ -128,7 +128,7 @@ impl Values {
                 .get(writers.partition_point(|&writer| writer < earlier))
                 .is_none_or(|&next| next >= later);
         }
-        writers.len() <= 1 && writers.first() != Some(&earlier)
+        writers.is_empty() || (writers.len() == 1 && self.origin(earlier, register).is_some())
     }
 
     pub fn writers(&self, register: Register) -> &[usize] {

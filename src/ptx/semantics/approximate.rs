@@ -23,7 +23,7 @@ fn words<'a>(source: Source<'a>, lanes: &Range<usize>, repeated: &'a mut Vec<u32
 }
 
 impl LaneFunction for Unary {
-    fn scalar(&self, [a, ..]: [u64; 4]) -> u64 {
+    fn scalar(&self, &[a, ..]: &[u64; 4]) -> u64 {
         self.0(a as u32).into()
     }
 
@@ -34,7 +34,7 @@ impl LaneFunction for Unary {
 }
 
 impl LaneFunction for Division {
-    fn scalar(&self, [a, b, ..]: [u64; 4]) -> u64 {
+    fn scalar(&self, &[a, b, ..]: &[u64; 4]) -> u64 {
         self.0(a as u32, b as u32).into()
     }
 

@@ -28,8 +28,8 @@ pub fn whole(x: f64, rounding: Rounding) -> f64 {
 
 fn element(conversion: Conversion, bits: u64) -> u64 {
     let (from, to, rounding) = (conversion.from.format, conversion.to.format, conversion.rounding);
-    // `.ftz` concerns only f32 values.
-    let bits = flush(from, bits, conversion.ftz && from == Format::F32);
+    // `.ftz` concerns only f32 values, and the conversion to f16 ignores it.
+    let bits = flush(from, bits, conversion.ftz && from == Format::F32 && to != Format::F16);
     let target = Target { format: to, rounding, flushes: conversion.ftz && to == Format::F32 };
     let result = match (from.is_float(), to.is_float()) {
         (false, false) if conversion.clamp == Clamp::Saturate => return to.saturate(from.to_integer(bits)),
@@ -57,6 +57,8 @@ fn nan(conversion: Conversion, bits: u64) -> u64 {
     match (from, to) {
         (Format::Bf16, Format::F32) if !conversion.ftz => bits << 16,
         (Format::F64, _) | (_, Format::F64) => {
+            // Flushing is an addition of its own, which replaces the NaN.
+            let bits = if conversion.ftz && from == Format::F32 { canonical_nan(from) } else { bits };
             let sign = if from.is_negative(bits) { to.sign_bit() } else { 0 };
             let payload = bits << (65 - from.precision()) >> (65 - to.precision());
             sign | to.nan() | payload
@@ -69,13 +71,12 @@ fn to_tf32(conversion: Conversion, bits: u64) -> u64 {
     const DROPPED: u64 = (1 << 13) - 1;
     let format = Format::F32;
     let increment = match conversion.rounding {
-        Rounding::NearestAway if format.is_nan(bits) => return bits & !DROPPED,
+        Rounding::NearestAway if format.is_nan(bits) => 0,
         _ if format.is_nan(bits) => return canonical_nan(format) & !DROPPED,
         Rounding::NearestAway => DROPPED / 2 + 1,
         Rounding::NearestEven => DROPPED / 2 + (bits >> 13 & 1),
         _ => 0,
     };
-    let size = format.magnitude(bits) + increment;
-    (bits & format.sign_bit() | if conversion.finite { size.min(format.max_finite()) } else { size })
-        & !DROPPED
+    let rounded = (bits + increment) & !DROPPED;
+    if conversion.finite && !format.is_finite(rounded) { rounded - (DROPPED + 1) } else { rounded }
 }

@@ -47,6 +47,8 @@ fn exact(kind: IntegerKind, format: Format, [a, b, c, d]: [u64; 4]) -> i128 {
     let (x, y) = (low_bits(a, width, signed), low_bits(b, width, signed));
     let product = |part| x.wrapping_mul(y) >> if part == Part::High { width } else { 0 };
     let amount = |value: u64, clamp: bool| if clamp { value.min(32) } else { value & 31 };
+    // Only the 32-bit forms ignore the upper bits of a field's position and length.
+    let extent = |value: u64| if width == 32 { value & 255 } else { value }.min(64);
     match kind {
         Add => x + y,
         Sub => x - y,
@@ -84,10 +86,10 @@ fn exact(kind: IntegerKind, format: Format, [a, b, c, d]: [u64; 4]) -> i128 {
             Some(position) if shift_amount => i128::from(width) - 1 - i128::from(position),
             Some(position) => position.into(),
         },
-        Bfe => low_bits((x >> (b & 255).min(64)) as u64, (c & 255).min(64), signed),
+        Bfe => low_bits((x >> extent(b)) as u64, extent(c), signed),
         Bfi => {
-            let position = (c & 255).min(64);
-            let field = i128::from(ones(d & 255)) << position;
+            let position = extent(c);
+            let field = i128::from(ones(extent(d))) << position;
             y & !field | x << position & field
         }
         Bmsk { clamp } => i128::from(ones(amount(b, clamp))) << amount(a, clamp),

@@ -4,6 +4,7 @@ use std::marker::PhantomData;
 use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
+use multiversion::multiversion;
 
 /// Columns are processed in whole chunks of this many lanes.
 pub const CHUNK: usize = 32;
@@ -24,7 +25,7 @@ pub type Sources<'a> = [Source<'a>; 4];
 
 pub trait LaneFunction: Send + Sync {
     /// The result for one thread. Bits above a value's width are zero, in sources and in the result.
-    fn scalar(&self, sources: [u64; 4]) -> u64;
+    fn scalar(&self, sources: &[u64; 4]) -> u64;
 
     /// Computes `lanes`, whose ends are multiples of [`CHUNK`], or returns false to leave that to `scalar`.
     fn columns(&self, _sources: &Sources, _result: &mut [Line], _lanes: Range<usize>) -> bool {
@@ -35,8 +36,8 @@ pub trait LaneFunction: Send + Sync {
 struct OneByOne<F>(F);
 
 impl<F: Fn([u64; 4]) -> u64 + Send + Sync> LaneFunction for OneByOne<F> {
-    fn scalar(&self, sources: [u64; 4]) -> u64 {
-        self.0(sources)
+    fn scalar(&self, sources: &[u64; 4]) -> u64 {
+        self.0(*sources)
     }
 }
 
@@ -107,7 +108,12 @@ impl<'a, T: Lane> Cursor<'a, T> {
     }
 }
 
-struct Vectorized<F, Signature>(F, PhantomData<Signature>);
+struct Vectorized<F, Signature> {
+    function: F,
+    /// Whether this processor can execute `run`.
+    is_supported: bool,
+    signature: PhantomData<Signature>,
+}
 
 impl<A: Lane, B: Lane, C: Lane, R: Lane, F: Fn(A, B, C) -> R> Vectorized<F, (A, B, C, R)> {
     #[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2,fma,bmi2,lzcnt"))]
@@ -126,7 +132,7 @@ impl<A: Lane, B: Lane, C: Lane, R: Lane, F: Fn(A, B, C) -> R> Vectorized<F, (A, 
     #[inline(always)]
     fn chunk(&self, a: &[A; CHUNK], b: &[B; CHUNK], c: &[C; CHUNK], result: &mut [R; CHUNK]) {
         for lane in 0..CHUNK {
-            result[lane] = self.0(a[lane], b[lane], c[lane]);
+            result[lane] = (self.function)(a[lane], b[lane], c[lane]);
         }
     }
 }
@@ -135,12 +141,12 @@ impl<A: Lane, B: Lane, C: Lane, R: Lane, F> LaneFunction for Vectorized<F, (A, B
 where
     F: Fn(A, B, C) -> R + Send + Sync,
 {
-    fn scalar(&self, [a, b, c, _]: [u64; 4]) -> u64 {
-        self.0(A::from_lane(a), B::from_lane(b), C::from_lane(c)).to_lane()
+    fn scalar(&self, &[a, b, c, _]: &[u64; 4]) -> u64 {
+        (self.function)(A::from_lane(a), B::from_lane(b), C::from_lane(c)).to_lane()
     }
 
     fn columns(&self, sources: &Sources, result: &mut [Line], lanes: Range<usize>) -> bool {
-        if !has_vector_instructions() {
+        if !self.is_supported {
             return false;
         }
         // SAFETY: the processor has the features that `run` is compiled for.
@@ -165,13 +171,51 @@ pub type Function = Box<dyn LaneFunction>;
 pub fn ternary<A: Lane, B: Lane, C: Lane, R: Lane>(
     function: impl Fn(A, B, C) -> R + Send + Sync + 'static,
 ) -> Function {
-    Box::new(Vectorized(function, PhantomData))
+    Box::new(Vectorized { function, is_supported: has_vector_instructions(), signature: PhantomData })
 }
 
 pub fn binary<A: Lane, B: Lane, R: Lane>(function: impl Fn(A, B) -> R + Send + Sync + 'static) -> Function {
-    ternary(move |a, b, ()| function(a, b))
+    ternary(
+        #[inline(always)]
+        move |a, b, ()| function(a, b),
+    )
 }
 
 pub fn unary<A: Lane, R: Lane>(function: impl Fn(A) -> R + Send + Sync + 'static) -> Function {
-    ternary(move |a, (), ()| function(a))
+    ternary(
+        #[inline(always)]
+        move |a, (), ()| function(a),
+    )
+}
+
+/// A quick function that gives NaN where it does not apply, and the one to use then.
+struct Shortcut<T> {
+    quick: Function,
+    general: Function,
+    result: PhantomData<T>,
+}
+
+impl<T: Lane + PartialOrd> LaneFunction for Shortcut<T> {
+    fn scalar(&self, sources: &[u64; 4]) -> u64 {
+        self.general.scalar(sources)
+    }
+
+    fn columns(&self, sources: &Sources, result: &mut [Line], lanes: Range<usize>) -> bool {
+        self.quick.columns(sources, result, lanes.clone())
+            && (!has_nan::<T>(&bytemuck::cast_slice(result)[lanes.clone()])
+                || self.general.columns(sources, result, lanes))
+    }
+}
+
+#[multiversion(targets("x86_64+avx2"))]
+fn has_nan<T: PartialOrd>(values: &[T]) -> bool {
+    // Each comparison looks at two values, and fails only if one is NaN.
+    let (front, back) = values.split_at(values.len() / 2);
+    front.iter().zip(back).fold(0u64, |found, (a, b)| found | u64::from(!((a < b) | (a >= b))).wrapping_neg())
+        != 0
+}
+
+/// `T` is the type of both functions' results.
+pub fn shortcut<T: Lane + PartialOrd>(quick: Function, general: Function) -> Function {
+    Box::new(Shortcut::<T> { quick, general, result: PhantomData })
 }

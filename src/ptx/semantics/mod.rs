@@ -17,11 +17,10 @@ use super::{Instruction, Operation};
 
 /// The function that gives result number `result` of a pure instruction, if the hardware has one.
 pub fn function(instruction: &Instruction, result: usize) -> Option<Box<dyn LaneFunction>> {
-    let operation = instruction.operation;
-    if let Some(function) = fast::function(operation, instruction.sources.len(), result) {
+    if let Some(function) = fast::function(instruction, result) {
         return Some(function);
     }
-    Some(match operation {
+    Some(match instruction.operation {
         Operation::Float(op) if approximate::applies(op) => return approximate::function(op),
         Operation::Float(op) => lanes::one_by_one(move |sources| float::arithmetic(op, sources)),
         Operation::Integer(kind, ty) => {

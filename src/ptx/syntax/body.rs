@@ -60,6 +60,7 @@ impl<'a> Lexer<'a> {
         }
         let mut statements = Vec::new();
         while !self.eat('}') {
+            self.count_item()?;
             statements.extend(self.statement(depth)?);
         }
         Ok(statements)

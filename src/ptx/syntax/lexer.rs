@@ -2,6 +2,8 @@
 
 use crate::ptx::Error;
 
+const MAX_ITEMS: usize = 1 << 22;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Token<'a> {
     /// A name or the first part of an opcode: `add`, `%r1`, `$L__BB0_2`.
@@ -33,6 +35,8 @@ pub struct Lexer<'a> {
     /// Where `token` starts.
     pub position: Position,
     after: Position,
+    /// How many statements and list elements have been read.
+    items: usize,
 }
 
 fn is_name_byte(byte: u8) -> bool {
@@ -41,7 +45,7 @@ fn is_name_byte(byte: u8) -> bool {
 
 impl<'a> Lexer<'a> {
     pub fn new(text: &'a str, at: Position) -> Self {
-        let mut lexer = Lexer { text, token: Token::End, position: at, after: at };
+        let mut lexer = Lexer { text, token: Token::End, position: at, after: at, items: 0 };
         lexer.advance();
         lexer
     }
@@ -111,6 +115,16 @@ impl<'a> Lexer<'a> {
         Some(word)
     }
 
+    /// Bounds the memory that a file of very short items takes.
+    pub fn count_item(&mut self) -> Result<(), Error> {
+        self.items += 1;
+        if self.items > MAX_ITEMS {
+            Err(self.error(format!("there are over {MAX_ITEMS} statements or values")))
+        } else {
+            Ok(())
+        }
+    }
+
     /// Reads items apart by commas, up to and including `close`.
     pub fn list<T>(
         &mut self,
@@ -122,6 +136,7 @@ impl<'a> Lexer<'a> {
             if !items.is_empty() && !self.eat(',') {
                 return Err(self.unexpected(&format!("`,` or `{close}`")));
             }
+            self.count_item()?;
             items.push(item(self)?);
         }
         Ok(items)

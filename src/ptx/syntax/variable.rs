@@ -44,13 +44,11 @@ impl Variable {
         self.align.map_or(self.element_size() * u64::from(self.vector), u64::from).max(1)
     }
 
-    /// The initializer's elements, each with its index in the flattened array.
-    pub fn initial_values<'a>(&self, text: &'a str) -> Result<Vec<(u64, Initial<'a>)>, Error> {
+    /// The initializer's elements. As for the assembler, inner braces mean nothing: short rows are not padded.
+    pub fn initial_values<'a>(&self, text: &'a str) -> Result<Vec<Initial<'a>>, Error> {
         let mut values = Vec::new();
         if let Some(position) = self.initializer {
-            let mut extents = self.dimensions.clone();
-            extents.extend((self.vector > 1).then_some(self.vector));
-            Lexer::new(text, position).initializer(&extents, 0, &mut values)?;
+            Lexer::new(text, position).initializer(0, &mut values)?;
         }
         Ok(values)
     }
@@ -133,31 +131,18 @@ impl<'a> Lexer<'a> {
         Ok(variable)
     }
 
-    fn initializer(
-        &mut self,
-        extents: &[u32],
-        mut index: u64,
-        values: &mut Vec<(u64, Initial<'a>)>,
-    ) -> Result<(), Error> {
-        if let [_, inner @ ..] = extents
-            && self.eat('{')
-        {
-            let row = inner.iter().fold(1u64, |size, &extent| size.saturating_mul(extent.into()));
-            self.list('}', |lexer| {
-                let step = if lexer.token == Token::Symbol('{') { row } else { 1 };
-                lexer.initializer(inner, index, values)?;
-                index = index.saturating_add(step);
-                Ok(())
-            })?;
+    fn initializer(&mut self, depth: usize, values: &mut Vec<Initial<'a>>) -> Result<(), Error> {
+        if depth < MAX_NESTING && self.eat('{') {
+            self.list('}', |lexer| lexer.initializer(depth + 1, values))?;
         } else if let Token::Word(_) = self.token {
             let generic = self.accept(Token::Word("generic")) && self.eat('(');
             let name = self.word()?;
             if generic {
                 self.expect(')')?;
             }
-            values.push((index, Initial::Address { name, offset: self.offset()?, generic }));
+            values.push(Initial::Address { name, offset: self.offset()?, generic });
         } else {
-            values.push((index, Initial::Literal(self.constant()?)));
+            values.push(Initial::Literal(self.constant()?));
             if self.token == Token::Symbol('(') {
                 return Err(self.error("masked addresses in initializers are not supported"));
             }

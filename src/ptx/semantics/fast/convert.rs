@@ -4,36 +4,9 @@ use std::hint::select_unpredictable as choose;
 
 use super::super::lanes::{Function, binary, unary};
 use super::float::{canonical, flush, or_nan};
+use super::half::{from_bf16, from_f16, to_bf16, to_f16};
 use crate::format::Format;
 use crate::ptx::{Clamp, Conversion, Rounding};
-
-/// 2^112: the factor between an f16's value and that of an f32 with the same exponent field.
-const HALF_BIAS: f32 = f32::from_bits((127 + 112) << 23);
-
-#[inline(always)]
-pub fn from_f16(bits: u32) -> f32 {
-    let size = (bits & 0x7fff) << 13;
-    // A subnormal is made by a subtraction, since multiplying one is slow on many processors.
-    let small = f32::from_bits(size | 113 << 23) - f32::from_bits(113 << 23);
-    let normal = size.wrapping_add(choose(size >= 31 << 23, 224 << 23, 112 << 23));
-    f32::from_bits(choose(size < 1 << 23, small.to_bits(), normal) | (bits & 0x8000) << 16)
-}
-
-#[inline(always)]
-pub fn to_f16(x: f32) -> u32 {
-    let size = x.abs().to_bits();
-    // Adding a half leaves a subnormal f16's significand in the lowest bits, rounded.
-    let small = (x.abs() + 0.5).to_bits().wrapping_sub(0.5f32.to_bits());
-    let rebiased = size.wrapping_sub(HALF_BIAS.to_bits() - 1f32.to_bits());
-    let normal = (rebiased.wrapping_add(0xfff).wrapping_add(size >> 13 & 1) >> 13).min(0x7c00);
-    choose(x.is_nan(), 0x7fff, choose(size < 113 << 23, small, normal) | x.to_bits() >> 16 & 0x8000)
-}
-
-#[inline(always)]
-pub fn to_bf16(x: f32) -> u32 {
-    let bits = x.to_bits();
-    choose(x.is_nan(), 0x7fff, bits.wrapping_add(0x7fff).wrapping_add(bits >> 16 & 1) >> 16)
-}
 
 /// A whole number as an integer, saturating. `as` would do, but does not vectorize.
 #[inline(always)]
@@ -83,7 +56,7 @@ pub fn function(conversion: Conversion) -> Option<Function> {
         (F64, F32, false) => unary(|a: f64| a as f32),
         (F32, F32, true) => unary(|a| canonical(flush::<true>(a))),
         (F16, F32, _) => unary(|a| canonical(from_f16(a))),
-        (Bf16, F32, false) => unary(|a: u32| a << 16),
+        (Bf16, F32, false) => unary(from_bf16),
         (F32, F16, false) if to.packed => binary(|upper, lower| to_f16(upper) << 16 | to_f16(lower)),
         (F32, Bf16, false) if to.packed => binary(|upper, lower| to_bf16(upper) << 16 | to_bf16(lower)),
         (F32, F16, false) => unary(to_f16),

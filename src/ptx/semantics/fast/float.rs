@@ -3,11 +3,12 @@
 use std::hint::select_unpredictable as choose;
 
 use super::super::float::propagated_nan;
-use super::super::lanes::{Function, binary, ternary, unary};
+use super::super::lanes::{Function, binary, shortcut, ternary, unary};
 use crate::format::Format;
 use crate::ptx::{Accuracy, Clamp, Extremum, FloatKind, FloatOp, Rounding};
 
 const SIGN: u32 = 1 << 31;
+const CANONICAL_NAN: f32 = f32::from_bits(!SIGN);
 const PLAIN: Extremum = Extremum { keeps_nan: false, xor_sign: false };
 
 pub fn function(op: FloatOp) -> Option<Function> {
@@ -24,6 +25,7 @@ pub fn function(op: FloatOp) -> Option<Function> {
         (Format::F32, _, false) => directed::<false>(op),
         (Format::F32, _, true) => directed::<true>(op),
         (Format::F64, Rounding::NearestEven, false) => double(op.kind),
+        (Format::F16 | Format::Bf16, Rounding::NearestEven, false) => super::half::function(op),
         _ => None,
     }
 }
@@ -35,7 +37,7 @@ pub fn flush<const FTZ: bool>(x: f32) -> f32 {
 
 #[inline(always)]
 pub fn canonical(x: f32) -> f32 {
-    choose(x.is_nan(), f32::from_bits(!SIGN), x)
+    choose(x.is_nan(), CANONICAL_NAN, x)
 }
 
 /// A result that may have been rounded up from below the normal range. Twice the result is rounded with
@@ -77,7 +79,10 @@ fn single<const FTZ: bool>(kind: FloatKind) -> Option<Function> {
         }
         FloatKind::Div => binary(divide),
         FloatKind::Rcp => unary(move |a| divide(1.0, a)),
-        FloatKind::Sqrt => unary(move |a| canonical(read(a).sqrt())),
+        // The compiler would take `canonical(x.sqrt())` to be the same as `x.sqrt()`.
+        FloatKind::Sqrt => {
+            unary(move |a| choose(read(a) >= 0.0, read(a).abs().sqrt().copysign(a), CANONICAL_NAN))
+        }
         FloatKind::Neg => unary(move |a| canonical(-read(a))),
         FloatKind::Abs => unary(move |a| canonical(read(a).abs())),
         FloatKind::CopySign => binary(|a: u32, b: u32| a & SIGN | b & !SIGN),
@@ -125,8 +130,23 @@ fn directed<const FTZ: bool>(op: FloatOp) -> Option<Function> {
     Some(match op.kind {
         FloatKind::Add => binary(move |a, b| fma(a, 1.0, b)),
         FloatKind::Mul => binary(move |a, b| fma(a, b, flipped(-0.0))),
-        FloatKind::Fma => ternary(fma),
+        FloatKind::Fma => shortcut::<f32>(near_addend::<FTZ>(op.rounding), ternary(fma)),
         _ => return None,
+    })
+}
+
+/// A directed `fma` whose result is within a factor of two of a large addend, which is how `expf` rounds to a
+/// whole number. Their difference is then exact, so a second `fma` tells which way the first one rounded.
+fn near_addend<const FTZ: bool>(rounding: Rounding) -> Function {
+    let (side, step) = if rounding == Rounding::Up { (1.0, 1) } else { (-1.0, u32::MAX) };
+    ternary(move |a: f32, b: f32, c: f32| {
+        let a = flush::<FTZ>(a);
+        let near = a.mul_add(b, c);
+        let fell_short = a.mul_add(b, c - near) * side > 0.0;
+        // With b and c at least 1, what the second `fma` gives cannot underflow to zero.
+        let applies =
+            (b.abs() >= 1.0) & (c >= 1.0) & (near < c + c) & (near + near > c) & (c < f32::MAX / 4.0);
+        choose(applies, f32::from_bits(near.to_bits().wrapping_add(choose(fell_short, step, 0))), f32::NAN)
     })
 }
 
@@ -135,16 +155,25 @@ pub fn or_nan<const N: usize>(result: f64, operands: [f64; N]) -> f64 {
     choose(result.is_nan(), propagated_nan(operands), result)
 }
 
+/// Picking the right NaN costs more than the arithmetic, so it is done only when one turns up.
+fn two_doubles(function: impl Fn(f64, f64) -> f64 + Copy + Send + Sync + 'static) -> Function {
+    shortcut::<f64>(binary(function), binary(move |a, b| or_nan(function(a, b), [b, a])))
+}
+
+fn three_doubles(function: impl Fn(f64, f64, f64) -> f64 + Copy + Send + Sync + 'static) -> Function {
+    shortcut::<f64>(ternary(function), ternary(move |a, b, c| or_nan(function(a, b, c), [b, c, a])))
+}
+
 fn double(kind: FloatKind) -> Option<Function> {
     Some(match kind {
-        FloatKind::Add => binary(|a: f64, b: f64| or_nan(a + b, [b, a])),
-        FloatKind::Sub => binary(|a: f64, b: f64| or_nan(a - b, [b, a])),
-        FloatKind::Mul => binary(|a: f64, b: f64| or_nan(a * b, [b, a])),
-        FloatKind::Fma => ternary(|a: f64, b: f64, c: f64| or_nan(a.mul_add(b, c), [b, c, a])),
+        FloatKind::Add => two_doubles(|a, b| a + b),
+        FloatKind::Sub => two_doubles(|a, b| a - b),
+        FloatKind::Mul => two_doubles(|a, b| a * b),
+        FloatKind::Fma => three_doubles(f64::mul_add),
         FloatKind::Fused { negate_product, negate_addend, .. } => {
             let [product, addend] =
                 [negate_product, negate_addend].map(|negated| if negated { -1.0 } else { 1.0 });
-            ternary(move |a: f64, b: f64, c: f64| or_nan((a * product).mul_add(b, c * addend), [b, c, a]))
+            three_doubles(move |a, b, c| (a * product).mul_add(b, c * addend))
         }
         FloatKind::Div => binary(|a: f64, b: f64| or_nan(a / b, [a, b])),
         FloatKind::Rcp => unary(|a: f64| or_nan(1.0 / a, [a])),

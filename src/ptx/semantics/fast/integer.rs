@@ -1,9 +1,9 @@
 //! Integer operations on 32-bit and 64-bit lanes.
 
-use super::super::integer::lop3;
+use super::super::integer::{evaluate, lop3};
 use super::super::lanes::{Function, binary, ternary, unary};
 use crate::format::Format;
-use crate::ptx::{IntegerKind, Part};
+use crate::ptx::{IntegerKind, Operand, Part};
 
 #[inline(always)]
 fn unsigned_product(a: u32, b: u32) -> u64 {
@@ -13,6 +13,23 @@ fn unsigned_product(a: u32, b: u32) -> u64 {
 #[inline(always)]
 fn signed_product(a: i32, b: i32) -> i64 {
     i64::from(a).wrapping_mul(b.into())
+}
+
+/// Operations that only move bits, once their last operands are known.
+pub fn with_constants(kind: IntegerKind, format: Format, sources: &[Operand]) -> Option<Function> {
+    match (kind, sources) {
+        (IntegerKind::Bfi, &[_, _, Operand::Constant(position @ 0..64), Operand::Constant(length)]) => {
+            let field = evaluate(kind, format.into(), [format.mask(), 0, position, length], 0);
+            let position = position as u32;
+            Some(match format.width() {
+                64 => binary(move |a: u64, b: u64| a.wrapping_shl(position) & field | b & !field),
+                _ => {
+                    binary(move |a: u32, b: u32| a.wrapping_shl(position) & field as u32 | b & !field as u32)
+                }
+            })
+        }
+        _ => None,
+    }
 }
 
 pub fn function(kind: IntegerKind, format: Format, result: usize) -> Option<Function> {
@@ -32,6 +49,13 @@ pub fn function(kind: IntegerKind, format: Format, result: usize) -> Option<Func
         (Shl, U64 | I64) => binary(u64::unbounded_shl),
         (Shr, U64) => binary(u64::unbounded_shr),
         (Shr, I64) => binary(|a: i64, b: u32| a.wrapping_shr(b.min(63))),
+        (Mul(High), U64) => binary(|a: u64, b: u64| (u128::from(a).wrapping_mul(b.into()) >> 64) as u64),
+        (Mad(Low), U64 | I64) => ternary(|a: u64, b: u64, c: u64| a.wrapping_mul(b).wrapping_add(c)),
+        (Clz, U64) => unary(u64::leading_zeros),
+        (Div, U64) => binary(|a: u64, b: u64| a.checked_div(b).unwrap_or(u64::MAX)),
+        (Rem, U64) => binary(|a: u64, b: u64| a.checked_rem(b).unwrap_or(u64::MAX)),
+        (Div, U32) => binary(|a: u32, b: u32| a.checked_div(b).unwrap_or(u32::MAX)),
+        (Rem, U32) => binary(|a: u32, b: u32| a.checked_rem(b).unwrap_or(u32::MAX)),
         (And, _) => binary(|a: u32, b: u32| a & b),
         (Or, _) => binary(|a: u32, b: u32| a | b),
         (Xor, _) => binary(|a: u32, b: u32| a ^ b),

@@ -2,27 +2,34 @@
 
 mod convert;
 mod float;
+mod half;
 mod integer;
 
 use super::lanes::{Function, Lane, binary, ternary, unary};
 use crate::format::Format;
-use crate::ptx::{Comparison, Operation};
+use crate::ptx::{Comparison, Instruction, Operation};
 
-pub fn function(operation: Operation, sources: usize, result: usize) -> Option<Function> {
-    Some(match operation {
+pub fn function(instruction: &Instruction, result: usize) -> Option<Function> {
+    Some(match instruction.operation {
         Operation::Move(ty) if ty.width() == 64 => unary(|a: u64| a),
         Operation::Move(_) => unary(|a: u32| a),
         Operation::Select(ty) if ty.width() == 64 => ternary(select::<u64>),
         Operation::Select(_) => ternary(select::<u32>),
-        Operation::Pack(ty) => match (ty.width(), sources) {
+        Operation::Pack(ty) => match (ty.width(), instruction.sources.len()) {
             (32, 2) => binary(|low: u32, high: u32| u64::from(high) << 32 | u64::from(low)),
             (16, 2) => binary(|low: u32, high: u32| high << 16 | low),
             _ => return None,
         },
         Operation::Unpack(ty) if ty.width() == 32 => unary(move |whole: u64| (whole >> (32 * result)) as u32),
+        Operation::Unpack(ty) if (ty.width(), instruction.results.len()) == (16, 2) => {
+            unary(move |whole: u32| whole >> (16 * result) & 0xffff)
+        }
         Operation::Compare(comparison) => return compare(comparison),
         Operation::Float(op) => return float::function(op),
-        Operation::Integer(kind, ty) if !ty.packed => return integer::function(kind, ty.format, result),
+        Operation::Integer(kind, ty) if !ty.packed => {
+            return integer::with_constants(kind, ty.format, &instruction.sources)
+                .or_else(|| integer::function(kind, ty.format, result));
+        }
         Operation::Convert(conversion) => return convert::function(conversion),
         _ => return None,
     })
@@ -42,6 +49,10 @@ fn compare(comparison: Comparison) -> Option<Function> {
         (Format::I64, _) => ordered(comparison, |a: i64| a),
         (Format::F32, _) if comparison.ftz => ordered(comparison, float::flush::<true>),
         (Format::F32, _) => ordered(comparison, |a: f32| a),
+        (Format::F16, false) if !comparison.ftz => ordered(comparison, |a: f32| half::from_f16(a.to_bits())),
+        (Format::Bf16, false) if !comparison.ftz => {
+            ordered(comparison, |a: f32| half::from_bf16(a.to_bits()))
+        }
         (Format::F64, _) if !comparison.ftz => ordered(comparison, |a: f64| a),
         _ => return None,
     })

@@ -1,0 +1,50 @@
+//! The PTX parser and the CPU executor.
+
+mod devices;
+mod forms;
+mod fusing;
+mod gpu;
+mod job;
+mod observer;
+mod operands;
+mod programs;
+mod safety;
+mod sequence;
+mod subjects;
+mod syntax;
+
+use libtest_mimic::{Arguments, Trial};
+use ulpscope::device::gpu::Gpu;
+
+/// Test functions with their names.
+macro_rules! tests {
+    ($($test:ident),* $(,)?) => {
+        pub const TESTS: &[(&str, fn())] = &[$((stringify!($test), $test)),*];
+    };
+}
+pub(crate) use tests;
+
+fn main() {
+    let files = [
+        ("devices", devices::TESTS),
+        ("fusing", fusing::TESTS),
+        ("observer", observer::TESTS),
+        ("safety", safety::TESTS),
+        ("subjects", subjects::TESTS),
+        ("syntax", syntax::TESTS),
+    ];
+    let mut trials = Vec::new();
+    for (file, tests) in files {
+        for &(name, test) in tests {
+            let trial = Trial::test(format!("{file}::{name}"), move || {
+                test();
+                Ok(())
+            });
+            trials.push(trial.with_ignored_flag(
+                name.starts_with("recorded_")
+                    || name.starts_with("gpu_") && matches!(Gpu::shared(), Ok(None)),
+            ));
+        }
+    }
+    libtest_mimic::run(&Arguments::from_args(), trials).exit();
+}
