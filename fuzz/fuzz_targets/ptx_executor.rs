@@ -5,7 +5,7 @@
 
 mod ptx;
 
-use libfuzzer_sys::arbitrary::Unstructured;
+use arbitrary::Unstructured;
 use ptx::generator::sequence;
 use ulpscope::ptx::{Buffer, Entry, Fusing, Launch, Module, Param, Program, Step, Trap, TrapKind};
 
