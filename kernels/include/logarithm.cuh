@@ -1,4 +1,4 @@
-// The natural logarithm as two terms, with a relative error of about a quarter of an ULP.
+// The natural logarithm as two terms, whose sum is within about half an ULP.
 #pragma once
 
 #include "horner.cuh"

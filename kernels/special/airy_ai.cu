@@ -3,6 +3,9 @@
 // sin(zeta + a slowly varying shift) on the left (DLMF 9.8.1). The slow parts are polynomials in
 // 1 / (zeta + 1).
 //
+// Worst f32 input for x > -2: 0x1.fbd928p+2, 1.49 ULP.
+// Worst f64 input found for x > -2: 0x1.eb94c8762451p+2, 1.56 ULP.
+//
 // nvcc-flags: -fmad=false
 #include "elementwise.cuh"
 #include "exponential.cuh"
@@ -107,7 +110,7 @@ template <class T> __device__ T wrap(T x) { return fma(T(-2), rint(T(0.5) * x), 
 
 // zeta / pi = 2 / (3 pi) z sqrt(z), modulo 2. Only the fraction matters, so the product is formed
 // to three times the precision, and whole turns leave each part before the parts are added.
-// A name's digit counts the terms of its number: root0 + root1 + root2 is sqrt(z).
+// Numbered names are the terms of one sum: root0 + root1 + root2 is sqrt(z).
 template <class T> __device__ TwoTerm<T> half_turns(T z) {
     const T root0 = sqrt(z);
     const T half_inverse = T(0.5) * rough_rsqrt(z);

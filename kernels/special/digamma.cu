@@ -1,6 +1,9 @@
 // The digamma function. Below 2 its pole at 0 and its zero at 1.4616 are factored out, so the error
 // is relative there too. From 2 on it is log(x - 1/2) and a small correction. Negative x reflects.
 //
+// Worst f32 input for x > -0.25: 0x1.0c7dcap+0, 1.26 ULP.
+// Worst f64 input found for x > -0.25: 0x1.722ce434da468p+0, 1.17 ULP.
+//
 // nvcc-flags: -fmad=false
 #include "elementwise.cuh"
 #include "logarithm.cuh"

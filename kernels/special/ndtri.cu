@@ -3,6 +3,9 @@
 // serves 99.5% of uniform inputs, so warps seldom diverge. The tails are s = sqrt(-2 log p) less a
 // small correction (compare Abramowitz and Stegun 26.2.22).
 //
+// Worst f32 input: 0x1.a805dep-13, 1.21 ULP.
+// Worst f64 input found: 0x1.caf3e785e952p-10, 1.12 ULP.
+//
 // nvcc-flags: -fmad=false
 #include "elementwise.cuh"
 #include "logarithm.cuh"

@@ -13,7 +13,7 @@ mod render;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::Parser;
 
 use recipe::Recipe;
@@ -53,11 +53,12 @@ fn refit_file(path: &Path) -> Result<()> {
     let text = fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
     let mut paragraphs = Vec::new();
     let mut line = 1;
-    for paragraph in text.split("\n\n") {
+    for paragraph in text.trim_end().split("\n\n") {
         paragraphs.push(refit_paragraph(paragraph).with_context(|| format!("{}:{line}", path.display()))?);
         line += paragraph.split('\n').count() + 1;
     }
-    fs::write(path, paragraphs.join("\n\n")).with_context(|| format!("cannot write {}", path.display()))
+    fs::write(path, paragraphs.join("\n\n") + "\n")
+        .with_context(|| format!("cannot write {}", path.display()))
 }
 
 fn refit_paragraph(paragraph: &str) -> Result<String> {
@@ -66,11 +67,16 @@ fn refit_paragraph(paragraph: &str) -> Result<String> {
     }
     let mut lines: Vec<_> =
         paragraph.lines().take_while(|line| line.starts_with("//")).map(String::from).collect();
+    ensure!(
+        paragraph.lines().skip(lines.len()).all(render::is_generated),
+        "other code would be overwritten: put a blank line between it and the table"
+    );
     let command: String = lines.iter().map(|line| line.trim_start_matches('/')).collect();
     let recipe = Recipe::try_parse_from(shlex::split(&command).context("a quote is not closed")?)?;
 
     let mut errors = Vec::new();
     for real in [Real::Float, Real::Double] {
+        ensure!(recipe.split <= recipe.degree(real), "--split must not exceed a degree");
         let fit =
             minimax::fit(&recipe.samples(real)?, recipe.degree(real), recipe.split, real.significand_bits());
         errors.push(format!("{:6.2}", fit.error));

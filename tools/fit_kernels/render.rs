@@ -5,6 +5,7 @@ use crate::minimax::Coefficient;
 use crate::recipe::Recipe;
 
 const LINE_WIDTH: usize = 100;
+const HEAD: &str = "__device__ inline";
 const CALL: &str = "    return horner(";
 
 pub fn function(recipe: &Recipe, real: Real, coefficients: &[Coefficient]) -> String {
@@ -14,7 +15,7 @@ pub fn function(recipe: &Recipe, real: Real, coefficients: &[Coefficient]) -> St
     };
     let two_term = format!("TwoTerm<{scalar}>");
     let result = if recipe.split == 0 { scalar } else { &two_term };
-    let mut text = format!("__device__ inline {result} {}({scalar} x) {{\n", recipe.name);
+    let mut text = format!("{HEAD} {result} {}({scalar} x) {{\n", recipe.name);
 
     let mut line = format!("{CALL}x");
     if recipe.center != 0.0 {
@@ -32,6 +33,11 @@ pub fn function(recipe: &Recipe, real: Real, coefficients: &[Coefficient]) -> St
         }
     }
     text + &line + ");\n}"
+}
+
+/// Whether a line has the shape of one that `function` writes.
+pub fn is_generated(line: &str) -> bool {
+    line == "}" || [HEAD, CALL, &" ".repeat(CALL.len())].iter().any(|start| line.starts_with(start))
 }
 
 /// The shortest decimal that reads back as the same number.
