@@ -111,6 +111,13 @@ impl Walk<'_> {
             return Ok(changes);
         }
         let (mut runs, mut binade, mut oracle_calls) = (Vec::<(Change, Run)>::new(), 0, self.oracle_calls);
+        // Most launches lie within one piece of the screen, which saves looking it up for each input.
+        let [first, last] = [ranks.first, ranks.last].map(|rank| self.screen.locate(rank));
+        let piece =
+            Some(&self.screen.curve[first]).filter(|piece| first == last && !piece.range.is_unknown());
+        let enclose = |case: &Case| {
+            piece.map_or_else(|| self.screen.enclose(case), |piece| piece.at(input.to_f64(case[0])))
+        };
         for (index, rank) in (ranks.first..=ranks.last).enumerate() {
             let results = [output.load(&from, index), output.load(&to, index)];
             if results[0] == results[1] {
@@ -120,7 +127,7 @@ impl Walk<'_> {
             if std::mem::replace(&mut binade, input.binade(case[0])) != binade {
                 runs.drain(..).try_for_each(|(change, run)| self.confirm(change, run, &mut changes))?;
             }
-            let change = match screened(output, results, || self.screen.enclose(&case)) {
+            let change = match screened(output, results, || enclose(&case)) {
                 Some(change) => change,
                 None if oracle_calls == 0 => Change::Unjudged,
                 None => {

@@ -60,12 +60,24 @@ impl Format {
         }
         let x = self.to_f64(bits);
         // Whole numbers keep their digits: `65500` would name the f16 65504, but reads as another number.
-        if x.fract() == 0.0 && x.abs() < 1e9 {
+        if self == Format::F64 || !x.is_finite() || x.fract() == 0.0 && x.abs() < 1e9 {
             return decimal(x);
         }
-        let shortened = (0..17).filter_map(|digits| format!("{x:.digits$e}").parse::<f64>().ok());
-        let mut texts = shortened.map(decimal);
-        texts.find(|text| self.parse(text).is_ok_and(|read| read == bits)).unwrap_or_else(|| decimal(x))
+        // For f32 the standard library knows how few digits can do, and reads them far faster than MPFR.
+        let fewest = match self {
+            Format::F32 => format!("{:e}", x as f32)
+                .bytes()
+                .take_while(|&c| c != b'e')
+                .filter(u8::is_ascii_digit)
+                .count(),
+            _ => 1,
+        };
+        let reads_back = |text: &String| match self {
+            Format::F32 => text.parse() == Ok(x as f32),
+            _ => self.parse(text).is_ok_and(|read| read == bits),
+        };
+        let shortened = (fewest - 1..17).filter_map(|digits| format!("{x:.digits$e}").parse::<f64>().ok());
+        shortened.map(decimal).find(reads_back).unwrap_or_else(|| decimal(x))
     }
 
     /// The bit pattern in hex, with the format's number of digits.

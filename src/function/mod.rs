@@ -23,6 +23,7 @@ mod truth;
 
 pub use catalog::{Argument, Function, MAX_DEGREE, callable, catalog};
 pub use expr::{Comparison, Expr, Operator, VARIABLES};
+pub use spelling::nearest_name;
 pub use truth::{Truth, Undecided};
 
 use std::fmt;

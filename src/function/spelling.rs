@@ -21,6 +21,17 @@ const OTHER_NAMES: [(&str, &str); 12] = [
 /// From this length on, a part of a name such as `legendre` is more likely than a slip.
 const LEAST_PART: usize = 4;
 
+/// The one of `names` that a misspelt `name` most likely stands for.
+pub fn nearest_name<S: AsRef<str>>(name: &str, names: impl Iterator<Item = S>) -> Option<S> {
+    let lower = name.to_ascii_lowercase();
+    names.min_by_key(|known| {
+        let known = known.as_ref();
+        let is_part = lower.len() >= LEAST_PART && known.contains(&lower);
+        let edits = if is_part { 0 } else { strsim::damerau_levenshtein(&lower, known) };
+        (edits, known.len().abs_diff(lower.len()))
+    })
+}
+
 pub fn unknown(name: &str) -> String {
     if name.len() == 1 {
         return format!("unknown variable `{name}`; the arguments are `x`, `y` and `z`");
@@ -29,12 +40,7 @@ pub fn unknown(name: &str) -> String {
     let known_as = OTHER_NAMES.iter().find(|(other, _)| *other == lower).map(|(_, ours)| *ours);
     let in_c = lower.trim_start_matches('_').strip_suffix('f').and_then(Function::named);
     let known_as = known_as.or(in_c.map(|function| function.name));
-    let distance = |known: &&str| {
-        let is_part = lower.len() >= LEAST_PART && known.contains(&lower);
-        let edits = if is_part { 0 } else { strsim::damerau_levenshtein(&lower, known) };
-        (edits, known.len().abs_diff(lower.len()))
-    };
     let names = callable().map(|function| function.name).chain(["where", "diff", "pi", "inf"]);
-    let nearest = known_as.or_else(|| names.min_by_key(distance)).unwrap_or_default();
+    let nearest = known_as.or_else(|| nearest_name(name, names)).unwrap_or_default();
     format!("unknown function `{name}`; did you mean `{nearest}`?")
 }

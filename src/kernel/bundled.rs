@@ -7,6 +7,7 @@ use anyhow::{Result, bail};
 use include_dir::{Dir, include_dir};
 
 use super::{Declaration, Store, manifest};
+use crate::function::nearest_name;
 
 static KERNELS: Dir = include_dir!("$CARGO_MANIFEST_DIR/kernels");
 static CORPUS: Dir = include_dir!("$CARGO_MANIFEST_DIR/corpus");
@@ -61,7 +62,7 @@ pub fn find(name: &str) -> Result<Vec<Declaration>> {
     if found.is_empty() {
         let functions = all().iter().filter_map(|declaration| declaration.spec.function.clone());
         let names = functions.chain(all().iter().map(Declaration::name));
-        let nearest = names.min_by_key(|known| strsim::damerau_levenshtein(known, name)).unwrap_or_default();
+        let nearest = nearest_name(name, names).unwrap_or_default();
         bail!(
             "`{name}` is neither a bundled kernel nor a file; did you mean `{nearest}`? `ulpscope list` shows all"
         );

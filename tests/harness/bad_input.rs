@@ -57,7 +57,8 @@ fn an_unknown_opcode() {
 
 #[test]
 fn wrong_arguments() {
-    for (list, cause) in [("in,out", "takes 3"), ("in,out,u64:n", "does not fit"), ("in,oot,u32:n", "`oot`")]
+    for (list, cause) in
+        [("in,out", "2 items for 3"), ("in,out,u64:n", "does not fit"), ("in,oot,u32:n", "`oot`")]
     {
         assert_refused(
             run_with("k.ptx", PTX, &format!("{CHECK_PTX} --args {list}")),
@@ -89,7 +90,7 @@ fn a_mistake_in_a_manifest() {
         ("function = 'exp'\nmax_ulp = -1", 4, "zero or more"),
         ("function = 'exp'\ndomain = '2..1'", 4, "is empty"),
         ("function = 'exp'\ndomain = '1..two'", 4, "`two` is not a number"),
-        ("function = 'exp'\nargs = 'in,out'", 4, "takes 3"),
+        ("function = 'exp'\nargs = 'in,out'", 4, "2 items for 3"),
         ("function = 'exp'\nversion = 2", 4, "version 1"),
     ] {
         let ran = run_with("m.toml", format!("{MANIFEST}{terms}"), "check m.toml");
@@ -164,7 +165,7 @@ fn input_that_is_nested_too_deeply_or_expands_too_far() {
     let reference = |text: String| run_with("k.ptx", PTX, &format!("ref {text} --dtype f32 1"));
     assert_refused(reference(format!("{}x{}", "(".repeat(2000), ")".repeat(2000))), &["nest"]);
     assert_refused(reference("x+".repeat(5000) + "x"), &["at most 4096 characters"]);
-    let scopes = PTX.replacen("ret;", &"{".repeat(100_000), 1);
+    let scopes = PTX.replacen("ret;", &("{".repeat(100_000) + &"}".repeat(100_000)), 1);
     assert_refused(run_with("k.ptx", scopes, CHECK_PTX), &["k.ptx:", "nested too deeply"]);
     assert_refused(
         run_with("m.toml", format!("a = {}", "[".repeat(100_000)), "check m.toml"),

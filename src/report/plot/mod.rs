@@ -61,8 +61,9 @@ fn chart<'a, 'b>(area: &'a Area<'b>, x: Ruler, y: Ruler, names: [&str; 2]) -> Re
     let mut chart = ChartBuilder::on(area)
         .margin_top(12)
         .margin_right(22)
+        .margin_left(8)
         .x_label_area_size(42)
-        .y_label_area_size(66)
+        .y_label_area_size(58)
         .build_cartesian_2d(x, y)?;
     chart
         .configure_mesh()
