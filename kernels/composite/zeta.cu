@@ -65,7 +65,7 @@ template <class T> __device__ T zeta(T x, T q) {
     if (x == 1) return infinity<T>();
     if (isinf(q)) return q > 0 ? 0 : not_a_number<T>();
     if (q <= 0 && q == floor(q)) return infinity<T>();
-    if (q < 0) return x == floor(x) ? reflected(x, q) : not_a_number<T>();
+    if (q < 0) return isfinite(x) && x == floor(x) ? reflected(x, q) : not_a_number<T>();
     // From here on every power is 0, 1 or infinite.
     return hurwitz<T>(fmin(x, T(0x1p70)), {q, 0}).rounded();
 }
