@@ -41,8 +41,7 @@ fn main() {
                 Ok(())
             });
             trials.push(trial.with_ignored_flag(
-                name.starts_with("recorded_")
-                    || name.starts_with("gpu_") && matches!(Gpu::shared(), Ok(None)),
+                name.starts_with("gpu_") && matches!(Gpu::shared(), Ok(None)),
             ));
         }
     }

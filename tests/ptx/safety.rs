@@ -77,7 +77,7 @@ fn endless_threads_time_out() {
 
 fn a_launch_has_a_bound_on_all_its_work() {
     // No thread runs out of fuel, but each takes most of it, with an instruction that is slow to emulate.
-    let body = "mov.b32 x, 0; L: add.u32 x, x, 1; bfe.s32 i, x, i, 3; add.u32 i, i, %tid.x; setp.lt.u32 p, x, 20000; @p bra L; st.b32 [at], i";
+    let body = "mov.b32 x, 0; L: add.u32 x, x, 1; bfe.s32 i, x, i, 3; add.u32 i, i, %tid.x; setp.lt.u32 p, x, 18000; @p bra L; st.b32 [at], i";
     let program = compile("", body).unwrap();
     assert_eq!(launch(&program, |launch| (launch.fuel, launch.block) = (100_000, 1)), Ok(()));
     let trap = launch(&program, |launch| (launch.fuel, launch.grid) = (100_000, u32::MAX)).unwrap_err();

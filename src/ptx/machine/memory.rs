@@ -50,7 +50,7 @@ pub fn is_local(address: u64) -> bool {
 }
 
 #[inline]
-fn within(offset: u64, length: usize) -> Range<usize> {
+pub fn within(offset: u64, length: usize) -> Range<usize> {
     offset as usize..(offset as usize).saturating_add(length)
 }
 
@@ -73,25 +73,25 @@ impl<'a, 'b> Memory<'a, 'b> {
         }
     }
 
-    /// Bytes that all lanes see alike.
+    /// The region, other than local memory, that an address points into, and the offset there.
     #[inline]
-    pub fn bytes(&self, address: u64, length: usize) -> Result<&[u8], Violation> {
+    pub fn region(&self, address: u64) -> Option<(&[u8], u64)> {
         let (window, offset) = (address - address % WINDOW, address % WINDOW);
-        let (region, offset): (&[u8], _) = match window {
+        Some(match window {
             _ if window == Space::Param.window() => (&self.params, offset),
             _ if window == Space::Const.window() => (&self.layout.constants, offset),
-            _ if window == Space::Shared.window() => match offset.checked_sub(Layout::DYNAMIC_SHARED_ADDRESS)
-            {
+            _ if window == Space::Shared.window() => match offset.checked_sub(Layout::DYNAMIC_SHARED_ADDRESS) {
                 Some(offset) => (&self.dynamic_shared, offset),
                 None => (&self.shared, offset),
             },
             GLOBALS_ADDRESS => (&self.globals, offset),
-            _ => {
-                let buffer = self.buffers.iter().find(|buffer| buffer.address == window);
-                (buffer.ok_or(Violation::OutOfBounds)?.bytes, offset)
-            }
-        };
-        region.get(within(offset, length)).ok_or(Violation::OutOfBounds)
+            _ => (self.buffers.iter().find(|buffer| buffer.address == window)?.bytes, offset),
+        })
+    }
+
+    #[inline]
+    pub fn bytes(&self, address: u64, length: usize) -> Result<&[u8], Violation> {
+        self.region(address).and_then(|(region, offset)| region.get(within(offset, length))).ok_or(Violation::OutOfBounds)
     }
 
     #[inline]

@@ -194,7 +194,7 @@ impl Registers {
         &mut slot.column
     }
 
-    /// The column of a slot that has no formula.
+    /// The column of a slot that has no formula, or on which `column` has been called.
     pub fn filled(&self, slot: usize) -> &Column {
         &self.slots[slot].column
     }

@@ -4,12 +4,12 @@
 //! flushing, reached through copies and negations, in the same basic block unless a factor is fixed.
 
 use super::edit::Edits;
-use super::product::{MAX_COPIES, factors, has_fixed_factor, passes_on, product};
+use super::product::{MAX_COPIES, factors, has_fixed_factor, passes_on, plain_mul, product};
 use super::region::regions;
 use super::values::Values;
 use crate::format::Format;
 use crate::ptx::lower::Code;
-use crate::ptx::{Accuracy, FloatKind, FloatOp, Instruction, Operand, Operation, Rounding};
+use crate::ptx::{Accuracy, Clamp, FloatKind, FloatOp, Instruction, Operand, Operation, Rounding};
 
 /// A product, as some source reads it.
 #[derive(Clone, Copy)]
@@ -96,6 +96,19 @@ pub fn absorb(sum: &mut Instruction, position: usize, factors: [Operand; 2], neg
     }
 }
 
+/// The assembler takes a fused `2 * a - a` to be `a`, even for an infinity.
+fn cancel_doubling(instruction: &mut Instruction) {
+    if let Operation::Float(op) = instruction.operation
+        && let FloatKind::Fused { negate_product, negate_addend, .. } = op.kind
+        && let [a, Operand::Constant(factor), c] | [Operand::Constant(factor), a, c] = instruction.sources[..]
+        && (a, op.ty.packed, op.clamp) == (c, false, Clamp::None)
+        && op.ty.format.to_f64(factor) == if negate_product == negate_addend { -2.0 } else { 2.0 }
+    {
+        let sign = Operand::Constant(op.ty.format.nearest(if negate_addend { 1.0 } else { -1.0 }));
+        (instruction.operation, instruction.sources) = (plain_mul(op, Accuracy::Rounded), vec![a, sign]);
+    }
+}
+
 pub fn fuse_sums(code: &mut Code, values: &Values) {
     let regions = regions(&code.instructions, &values.flow);
     let mut terms = terms(code, values);
@@ -127,6 +140,7 @@ pub fn fuse_sums(code: &mut Code, values: &Values) {
         let factors = factors(code, values, &mut edits, term.index, term.op, user);
         let line = code.instructions[term.index].line;
         absorb(&mut code.instructions[user], position, factors, term.negated, line);
+cancel_doubling(&mut code.instructions[user]);
     }
     edits.apply(code);
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::lanes::{Function, LaneFunction, Line, Source, Sources, one_by_one};
+use super::lanes::{Function, LaneFunction, Line, Source, Sources, one_by_one, unary};
 use crate::format::Format;
 use crate::ptx::hardware::{self, lanes};
 use crate::ptx::{Accuracy, FloatKind, FloatOp};
@@ -61,7 +61,7 @@ pub fn function(op: FloatOp) -> Option<Function> {
             }
         };
     }
-    let double = |function: fn(u64) -> u64| one_by_one(move |[a, ..]| function(a));
+    
     let half = |function: fn(u16) -> u16| {
         one_by_one(move |[a, ..]| {
             let upper = if op.ty.packed { function((a >> 16) as u16) } else { 0 };
@@ -81,9 +81,9 @@ pub fn function(op: FloatOp) -> Option<Function> {
             single!(Division, div_full_f32, div_full_ftz_f32)
         }
         (Div, F32, _) => single!(Division, div_approx_f32, div_approx_ftz_f32),
-        (Rcp, F64, true) => double(hardware::rcp_approx_ftz_f64),
-        (Rsqrt, F64, true) => double(hardware::rsqrt_approx_ftz_f64),
-        (Rsqrt, F64, false) => double(hardware::rsqrt_approx_f64),
+        (Rcp, F64, true) => unary(hardware::rcp_approx_ftz_f64),
+        (Rsqrt, F64, true) => unary(hardware::rsqrt_approx_ftz_f64),
+        (Rsqrt, F64, false) => unary(hardware::rsqrt_approx_f64),
         (Ex2, F16, false) => half(hardware::ex2_approx_f16),
         (Ex2, Bf16, true) => half(hardware::ex2_approx_ftz_bf16),
         (Tanh, F16, false) => half(hardware::tanh_approx_f16),

@@ -98,6 +98,11 @@ fn least(a: f32, b: f32) -> f32 {
     choose(a == b, f32::from_bits(a.to_bits() | b.to_bits()), choose((a < b) | b.is_nan(), a, b))
 }
 
+#[inline(always)]
+fn least_double(a: f64, b: f64) -> f64 {
+    choose(a == b, f64::from_bits(a.to_bits() | b.to_bits()), choose((a < b) | b.is_nan(), a, b))
+}
+
 /// `a * b + c` rounded to odd, from which any narrower rounding is still correct.
 #[inline(always)]
 pub fn fma_to_odd(a: f32, b: f32, c: f32) -> f64 {
@@ -181,6 +186,8 @@ fn double(kind: FloatKind) -> Option<Function> {
         FloatKind::Neg => unary(|a: f64| or_nan(-a, [a])),
         FloatKind::Abs => unary(|a: f64| or_nan(a.abs(), [a])),
         FloatKind::CopySign => binary(|a: f64, b: f64| b.copysign(a)),
+FloatKind::Min(PLAIN) => binary(|a, b| or_nan(least_double(a, b), [b, a])),
+FloatKind::Max(PLAIN) => binary(|a: f64, b: f64| or_nan(-least_double(-a, -b), [b, a])),
         _ => return None,
     })
 }
