@@ -6,11 +6,13 @@ mod completions;
 mod doctor;
 mod eval;
 mod explain;
+mod init;
 mod list;
 mod merge;
 mod output;
 mod reference;
 mod report;
+mod resume;
 mod run;
 mod select;
 mod sinks;
@@ -50,6 +52,8 @@ enum Command {
     Explain(explain::Explain),
     /// Write an HTML page with plots, from a fresh check or from saved results
     Report(report::Report),
+    /// Write a manifest for a file, with guesses to review
+    Init(init::Init),
     /// Print a script that completes commands and flags in a shell
     Completions(completions::Completions),
     /// Judge every input; where they are too many, search for the worst
@@ -78,6 +82,7 @@ impl Command {
             Command::Compare(command) => command.run(),
             Command::Explain(command) => command.run(),
             Command::Report(command) => command.run(),
+            Command::Init(command) => command.run(),
             Command::Completions(command) => command.run(),
             Command::Sweep(command) => command.run(),
             Command::Merge(command) => command.run(),
@@ -92,6 +97,9 @@ pub fn main() -> ExitCode {
         output::error(&error);
         Exit::CouldNotRun
     });
+    if crate::device::gpu::is_lost() {
+        resume::exit_at_once(exit as i32);
+    }
     ExitCode::from(exit as u8)
 }
 

@@ -2,24 +2,26 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Args;
 
 use super::select::KernelFlags;
 use super::sinks::Sinks;
-use super::{Exit, output};
-use crate::device::Device;
+use super::{Exit, output, resume};
+use crate::device::{Device, gpu};
 use crate::generate::DEFAULT_SEED;
+use crate::kernel::Declaration;
 use crate::outcome::{NotRun, Outcome, Results};
 use crate::report::text;
 use crate::subject::Subject;
+use crate::{check, known};
 
 /// Set by Ctrl-C in a command that catches it. No further kernel is started.
 pub static STOP: AtomicBool = AtomicBool::new(false);
 
 #[derive(Args, Clone)]
 pub struct Run {
-    /// Bundled names, manifests, or .ptx, .cubin or .cu files [default: ./ulpscope.toml, else all bundled]
+    /// Bundled names, manifests, .ptx, .cubin or .cu files, python:OPERATOR or command:COMMAND [default: ./ulpscope.toml, else all bundled]
     #[arg(value_name = "KERNEL")]
     pub kernels: Vec<String>,
     /// Seeds the random inputs. Any other than the default judges the contract but not the snapshot
@@ -28,6 +30,9 @@ pub struct Run {
     /// Only inputs whose first argument is in this range, both ends included
     #[arg(long, value_name = "LO..HI")]
     pub range: Option<String>,
+    /// Add what is found to the manifest as known deviations, so that only a regression fails
+    #[arg(long, conflicts_with = "max_ulp")]
+    pub accept_known: bool,
     /// Print the results as JSON
     #[arg(long)]
     pub json: bool,
@@ -61,8 +66,15 @@ impl Run {
     ) -> Result<()> {
         let declarations = self.flags.select(words)?;
         let device = Device::open(self.flags.device)?;
-        for declaration in declarations.iter().take_while(|_| !STOP.load(Ordering::Relaxed)) {
-            match declaration.load().and_then(|kernel| judge(&Subject::new(kernel, &device)?)) {
+        if let Some(earlier) = resume::earlier_results()? {
+            *results = earlier;
+        }
+        let remaining = declarations.iter().skip(results.kernels.len() + results.errors.len());
+        for declaration in remaining.take_while(|_| !STOP.load(Ordering::Relaxed)) {
+            if gpu::is_lost() {
+                resume::start_again(results)?;
+            }
+            match self.judge_one(declaration, &device, &mut judge) {
                 Ok(outcome) => {
                     if !self.json {
                         output::print(text::outcome(&outcome))?;
@@ -77,5 +89,25 @@ impl Run {
             }
         }
         Ok(())
+    }
+
+    fn judge_one(
+        &self,
+        declaration: &Declaration,
+        device: &Device,
+        mut judge: impl FnMut(&Subject) -> Result<Outcome>,
+    ) -> Result<Outcome> {
+        let mut subject = Subject::new(declaration.load()?, device)?;
+        let outcome = if self.accept_known {
+            let options = check::Options { seed: self.seed, range: self.range.clone(), ..Default::default() };
+            known::accept(&mut subject, &options, judge)?
+        } else {
+            judge(&subject)?
+        };
+        ensure!(
+            !(gpu::is_lost() && outcome.passed()),
+            "a fault or hang that the contract allows ended the GPU's work early; try --device cpu"
+        );
+        Ok(outcome)
     }
 }

@@ -54,12 +54,6 @@ fn names(symbol: &str) -> [String; 5] {
     [symbol.to_owned(), demangle(symbol, DemangleOptions::new()), qualified, short, bare]
 }
 
-/// An entry's name without namespaces or parameters, but with its template's arguments.
-pub fn short_name(symbol: &str) -> String {
-    let [.., short, _] = names(symbol);
-    short
-}
-
 /// For each entry, the shortest of its names that keeps its template's arguments and that no other has.
 pub fn distinct_names(entries: &[Entry]) -> Vec<String> {
     let all = entries.iter().map(|entry| names(&entry.name)).collect_vec();

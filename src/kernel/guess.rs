@@ -3,7 +3,7 @@
 use crate::function::catalog;
 
 /// Names that libraries use for a function of the catalog, or for a simple expression.
-const SYNONYMS: [(&str, &str); 26] = [
+const SYNONYMS: [(&str, &str); 29] = [
     ("abs", "abs(x)"),
     ("arccos", "acos"),
     ("arccosh", "acosh"),
@@ -12,6 +12,8 @@ const SYNONYMS: [(&str, &str); 26] = [
     ("arctan", "atan"),
     ("arctan2", "atan2"),
     ("arctanh", "atanh"),
+    ("cast", "x"),
+    ("copy", "x"),
     ("divide", "div"),
     ("expit", "sigmoid"),
     ("gammaln", "lgamma"),
@@ -26,6 +28,7 @@ const SYNONYMS: [(&str, &str); 26] = [
     ("psi", "digamma"),
     ("recip", "reciprocal"),
     ("relu", "max(x,0)"),
+    ("relu_sqr", "max(x,0)^2"),
     ("silu_and_mul", "silu(x)*y"),
     ("sqr", "x*x"),
     ("square", "x*x"),

@@ -6,8 +6,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Context, Result, anyhow, ensure};
 
-use super::compile::{self, Options};
-use super::{Spec, Store, bundled, cubin};
+use super::compile::Options;
+use super::{Spec, Store, bundled, compiled, cubin};
 use crate::contract::terms::Key;
 use crate::files::{self, MIB};
 use crate::ptx::{Entry, Module};
@@ -32,7 +32,7 @@ impl Image {
         let source = path.display().to_string();
         let ending = path.extension().unwrap_or_default();
         if ending == "cu" {
-            return Image::from_ptx(compile::compile(path, options)?, &format!("the PTX of {source}"));
+            return Image::from_ptx(compiled::ptx(path, options)?, &format!("the PTX of {source}"));
         }
         ensure!(*options == Options::default(), "include, define and flags apply only to a .cu file");
         if ending == "cubin" {
@@ -63,9 +63,11 @@ struct Loaded {
 
 impl Images {
     /// Makes `image` stand for the file at `path`.
-    pub fn provide(&self, path: PathBuf, image: Image) {
-        let loaded = Loaded { path, options: Options::default(), image: Ok(Arc::new(image)) };
+    pub fn provide(&self, path: PathBuf, image: Image) -> Arc<Image> {
+        let image = Arc::new(image);
+        let loaded = Loaded { path, options: Options::default(), image: Ok(image.clone()) };
         self.0.lock().unwrap_or_else(PoisonError::into_inner).push(loaded);
+        image
     }
 
     /// The image of the file at `path`, built as `spec` says with its paths relative to `folder`.

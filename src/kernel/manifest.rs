@@ -19,7 +19,7 @@ use crate::files::{self, MIB};
 use crate::format::Format;
 
 pub const VERSION: u32 = 1;
-const MAX_BYTES: u64 = 4 * MIB;
+pub const MAX_BYTES: u64 = 4 * MIB;
 const MAX_KERNELS: usize = 20_000;
 
 /// Each kernel gets a copy of the defaults, so a small file can stand for a huge one.

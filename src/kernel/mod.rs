@@ -3,6 +3,7 @@
 pub mod bundled;
 mod code;
 pub mod compile;
+mod compiled;
 mod cubin;
 pub mod entry;
 mod external;
@@ -21,6 +22,7 @@ pub use image::{Image, Images};
 pub use origin::{Origin, Store};
 pub use signature::{Item, Role, Scalar, Signature};
 pub use spec::{Declaration, Place, Spec};
+pub use template::ctype;
 
 use std::ops::Deref;
 

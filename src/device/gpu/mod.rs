@@ -24,6 +24,13 @@ pub const WATCHDOG: Duration = Duration::from_secs(5);
 /// Most launches end within this, so waiting spins at first.
 const SPIN: Duration = Duration::from_millis(2);
 
+static GPU: OnceLock<Result<Option<Arc<Gpu>>, DriverError>> = OnceLock::new();
+
+/// Whether the process has used a GPU and [lost](Gpu::is_lost) it.
+pub fn is_lost() -> bool {
+    matches!(GPU.get(), Some(Ok(Some(gpu))) if gpu.is_lost())
+}
+
 pub struct Gpu {
     pub context: Arc<CudaContext>,
     pub name: String,
@@ -34,7 +41,6 @@ pub struct Gpu {
 impl Gpu {
     /// The process's GPU, if the machine has one. A GPU that is there but cannot be used is an error.
     pub fn shared() -> Result<Option<Arc<Gpu>>> {
-        static GPU: OnceLock<Result<Option<Arc<Gpu>>, DriverError>> = OnceLock::new();
         GPU.get_or_init(Gpu::open).clone().context("cannot start the GPU; --device cpu runs without it")
     }
 

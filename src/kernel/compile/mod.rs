@@ -33,7 +33,7 @@ pub struct Options {
 }
 
 impl Options {
-    fn arguments(&self) -> Vec<String> {
+    pub(super) fn arguments(&self) -> Vec<String> {
         let mut arguments = self.flags.clone();
         if !self.flags.iter().any(|flag| ARCHITECTURE_FLAGS.contains(&flag_name(flag))) {
             arguments.push(DEFAULT_ARCHITECTURE.to_owned());
