@@ -37,34 +37,32 @@ pub fn forms_of(function: &str, name: &str) -> Vec<String> {
     }
     if reference.arity() == 1 && GATE_WORDS.iter().any(|word| name.to_lowercase().contains(word)) {
         let is_name = function.len() > 1 && function.chars().all(|c| c.is_alphanumeric() || c == '_');
-        forms.push(if is_name { format!("{function}(x)*y") } else { format!("({function})*y") });
+        forms.push(if is_name { format!("{function}(x)*y") } else { format!("{function}*y") });
     }
     forms
 }
 
 /// `base` with the first function and arguments under which the kernel writes all its results.
-/// If there are none, or the executor cannot tell, it is the first that fit the parameters.
+/// Where the executor cannot run the kernel, the first that fit its parameters.
 pub fn complete(base: &Declaration, functions: &[String]) -> Option<Declaration> {
     let lists: Vec<Option<String>> = match &base.spec.args {
         Some(given) => vec![Some(given.clone())],
         None => [None].into_iter().chain(PRESETS.iter().map(|preset| Some(preset.name.into()))).collect(),
     };
-    let mut first_fitting = None;
     for (function, args) in itertools::iproduct!(functions, lists) {
         let mut candidate = base.clone();
         (candidate.spec.function, candidate.spec.args) = (Some(function.clone()), args);
         let Ok(kernel) = candidate.load() else { continue };
-        if writes_everything(kernel) {
+        if writes_everything(kernel).unwrap_or(true) {
             return Some(candidate);
         }
-        first_fitting.get_or_insert(candidate);
     }
-    first_fitting
+    None
 }
 
-fn writes_everything(kernel: Kernel) -> bool {
+fn writes_everything(kernel: Kernel) -> Option<bool> {
     let len = 3 * kernel.whole_blocks();
     let case = std::array::from_fn(|index| kernel.inputs.get(index).map_or(0, |format| format.nearest(1.0)));
-    let Ok(subject) = Subject::new(kernel, &Device::Cpu) else { return false };
-    subject.launch(&[case], len).is_ok_and(|outputs| outputs.iter().all(Result::is_ok))
+    let subject = Subject::new(kernel, &Device::Cpu).ok()?;
+    Some(subject.launch(&[case], len).is_ok_and(|outputs| outputs.iter().all(Result::is_ok)))
 }

@@ -139,7 +139,7 @@ fn guess_entry(
     let formats = if own.formats.is_empty() { &of_file.formats } else { &own.formats };
     let dtype =
         given.dtype.or(formats.first().copied()).unwrap_or_else(|| launch::format_of(image, &entry.name));
-    let output = formats.get(1).copied().filter(|&output| output != dtype);
+    let output = formats.get(1).copied().filter(|&output| output != dtype && output.is_float());
     let named = own.op.as_ref().or(of_file.op.as_ref()).map(|(_, function)| *function);
     let functions = match &given.function {
         Some(function) => vec![function.clone()],
