@@ -71,6 +71,7 @@ pub mod generate;
 pub mod init;
 pub mod kernel;
 pub mod known;
+pub mod lens;
 pub mod minimize;
 pub mod outcome;
 pub mod ptx;

@@ -1,4 +1,4 @@
-// Makes the inputs of a search's runs, and finds the worst result of each. It mirrors src/sweep/search/lens.rs.
+// Makes the inputs of a search's runs, and finds the worst result of each. It mirrors src/lens/mod.rs.
 // nvcc-flags: -fmad=false
 
 #include "buffers.cuh"

@@ -20,7 +20,6 @@ INLINE double sine_of_half_turns(double r) { return r * sine_series<0>(r * r); }
 INLINE Enclosure sine(u64 phase, Enclosure lag, double doubt) {
     double rest = fma((double)(long long)(phase << 1), 0x1p-64, lag.middle());
     doubt = doubt + (lag.high - lag.low) + fabs(lag.high) * 0x1p-50;
-    if (rest == 0 && doubt == 0) return {-0.0, 0.0};
     u64 is_odd_half_turn = (phase + (1ull << 62)) & 1ull << 63;
     double value = from_bits(to_bits(sine_of_half_turns(rest)) ^ is_odd_half_turn);
     double radius = fma(fabs(value), 0x1p-49, 4 * doubt);
@@ -41,7 +40,8 @@ INLINE Enclosure wave(const u64* table, Enclosure u, Enclosure lag) {
     u64 size = high * significand + __umul64hi(low, significand);
     u64 phase = table[OFFSET] + (u.low < 0 ? 0 - size : size);
     bool is_exact = table[IS_EXACT] != 0 && low * significand == 0 && field > 1023 - 16;
-    return sine(phase, lag, fma(u.high - u.low, fabs(rate), is_exact ? 0.0 : 0x1p-61));
+    Enclosure value = sine(phase, lag, fma(u.high - u.low, fabs(rate), is_exact ? 0.0 : 0x1p-61));
+    return value.is_limit() ? Enclosure{-0.0, 0.0} : value;
 }
 
 // A fraction in [0, 1) of 256 bits, the least significant word first.

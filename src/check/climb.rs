@@ -75,7 +75,7 @@ pub fn magnify(ledger: &mut Ledger, random: &mut Random) -> Result<()> {
     let width = if is_cheap { RUN } else { RUN / 64 };
     let mut centres = generator.random(random, RUNS);
     for _ in 0..MAGNIFY_ROUNDS {
-        ledger.run(crate::sweep::magnify(subject, generator, &centres, width)?)?;
+        ledger.run(crate::lens::magnify(subject, generator, &centres, width)?)?;
         if ledger.was_stopped() {
             break;
         }

@@ -43,8 +43,12 @@ impl Piece {
 
     #[inline(always)]
     pub fn polynomial(&self, variable: f64) -> f64 {
-        let (&top, rest) = self.coefficients[..self.terms as usize].split_last().unwrap_or((&0.0, &[]));
-        rest.iter().rev().fold(top, |sum, &coefficient| sum.mul_add(variable, coefficient))
+        // A loop, not a fold: only what is inlined into a caller that has FMA gets the instruction.
+        let mut sum = 0.0;
+        for &coefficient in self.coefficients[..self.terms as usize].iter().rev() {
+            sum = variable.mul_add(sum, coefficient);
+        }
+        sum
     }
 
     #[inline(always)]

@@ -79,16 +79,18 @@ impl Library {
         run(self, program, arguments)
     }
 
-    /// Runs a program on many inputs, a step at a time, and returns the results' part of `scratch`.
+    /// Runs a program a step at a time on the values in each argument's column, and returns the results' part
+    /// of `scratch`.
     pub fn run_many<'a>(
         &self,
         program: Program,
-        inputs: &[Arguments],
+        columns: &[Vec<f64>],
         scratch: &'a mut Vec<Enclosure>,
     ) -> &'a [Enclosure] {
-        scratch.resize(inputs.len() * program.length as usize, Enclosure::UNKNOWN);
-        run_many(self, program, inputs, scratch);
-        &scratch[scratch.len() - inputs.len()..]
+        let count = columns[0].len();
+        scratch.resize(count * program.length as usize, Enclosure::UNKNOWN);
+        run_many(self, program, columns, scratch);
+        &scratch[scratch.len() - count..]
     }
 
     /// `operation` is the step's own. It is passed apart so that a caller's loop can be specialized for it.
@@ -152,26 +154,32 @@ fn run(library: &Library, program: Program, arguments: &Arguments) -> Enclosure 
 }
 
 #[multiversion::multiversion(targets("x86_64+avx2+fma+bmi2"))]
-fn run_many(library: &Library, program: Program, inputs: &[Arguments], values: &mut [Enclosure]) {
-    let count = inputs.len();
+fn run_many(library: &Library, program: Program, columns: &[Vec<f64>], values: &mut [Enclosure]) {
+    let count = columns[0].len();
     for (place, step) in library.steps(program).iter().enumerate() {
-        let (earlier, results) = values.split_at_mut(place * count);
+        let (earlier, later) = values.split_at_mut(place * count);
+        let (results, detail) = (&mut later[..count], step.detail as usize);
         let operands =
-            step.operands.map(|operand| earlier.get(operand as usize * count..).unwrap_or_default());
+            step.operands.map(|operand| earlier.chunks(count).nth(operand.into()).unwrap_or_default());
         macro_rules! specialized {
             ($($name:ident),*) => {
                 match step.operation {
+                    Operation::Argument => {
+                        results.iter_mut().zip(&columns[detail]).for_each(|(result, &x)| *result = Enclosure::point(x));
+                    }
+                    Operation::Constant => results.fill(step.constant),
+                    Operation::Wave if wave::evaluate_binade(&library.words[detail..], operands[0], operands[1], results) => {}
                     $(Operation::$name => {
-                        for (lane, (result, input)) in results.iter_mut().zip(inputs).enumerate() {
-                            *result = library.apply(Operation::$name, step, input, |index| operands[index][lane]);
+                        for (lane, result) in results.iter_mut().enumerate() {
+                            let unused = [Enclosure::UNKNOWN; _];
+                            *result = library.apply(Operation::$name, step, &unused, |index| operands[index][lane]);
                         }
                     })*
                 }
             };
         }
         specialized!(
-            Argument, Constant, Where, Ordinary, Negate, Abs, Sqrt, Add, Multiply, Divide, Min, Parity,
-            Curve, Wave, AiryWave
+            Where, Ordinary, Negate, Abs, Sqrt, Add, Multiply, Divide, Min, Parity, Curve, Wave, AiryWave
         );
     }
 }

@@ -18,6 +18,9 @@ const IS_EXACT: usize = 1;
 const HALF_TURNS_PER_UNIT: usize = 2;
 const FRACTIONS: usize = 3;
 
+/// How far a phase that was cut to 64 bits can be off, in half turns.
+const PHASE_ERROR: f64 = power_of_two(-61);
+
 /// The Taylor coefficients of sin(pi r) / r in r^2, from the highest: (-1)^k pi^(2k+1) / (2k+1)!.
 const SINE: [f64; 11] = {
     let mut terms = [PI; 11];
@@ -66,22 +69,49 @@ pub fn airy_table() -> Vec<u64> {
 #[inline(always)]
 fn sine_of_half_turns(r: f64) -> f64 {
     let square = r * r;
-    r * SINE[1..].iter().fold(SINE[0], |sum, &term| sum.mul_add(square, term))
+    let mut sum = SINE[0];
+    for &term in &SINE[1..] {
+        sum = sum.mul_add(square, term);
+    }
+    r * sum
 }
 
-/// The sine of `phase` plus `lag`. The lag is small, and in half turns like `doubt`, the error of the phase.
+/// A phase as half turns from the nearest zero of the sine, and the sign bit of the sine's slope there.
 #[inline(always)]
-fn sine(phase: u64, lag: Enclosure, doubt: f64) -> Enclosure {
-    let rest = ((phase << 1) as i64 as f64).mul_add(power_of_two(-64), lag.middle());
+fn reduce(phase: u64) -> (f64, u64) {
+    ((phase << 1) as i64 as f64 * power_of_two(-64), phase.wrapping_add(1 << 62) & 1 << 63)
+}
+
+/// The sine of a [reduced](reduce) phase plus `lag`. The lag is small, and in half turns like `doubt`, the
+/// error of the phase.
+#[inline(always)]
+fn sine((rest, sign): (f64, u64), lag: Enclosure, doubt: f64) -> Enclosure {
+    let rest = rest + lag.middle();
     let doubt = doubt + (lag.high - lag.low) + lag.high.abs() * power_of_two(-50);
-    if rest == 0.0 && doubt == 0.0 {
-        return Enclosure::ANY_ZERO;
-    }
-    let is_odd_half_turn = phase.wrapping_add(1 << 62) & 1 << 63;
-    let value = f64::from_bits(sine_of_half_turns(rest).to_bits() ^ is_odd_half_turn);
+    let value = f64::from_bits(sine_of_half_turns(rest).to_bits() ^ sign);
     let radius = value.abs().mul_add(power_of_two(-49), 4.0 * doubt);
     let (low, high) = (value - radius, value + radius);
     Enclosure { low: if low > -1.0 { low } else { -1.0 }, high: if high < 1.0 { high } else { 1.0 } }
+}
+
+#[inline(always)]
+fn is_small(table: &[u64], u: f64) -> bool {
+    (u * f64::from_bits(table[HALF_TURNS_PER_UNIT])).abs() < power_of_two(-4)
+}
+
+/// The turns in one last place of `u`, modulo 1.
+#[inline(always)]
+fn turns_per_place(table: &[u64], u: f64) -> u128 {
+    let place = FRACTIONS + 2 * (binade(u) + 1023) as usize;
+    u128::from(table[place + 1]) << 64 | u128::from(table[place])
+}
+
+/// The phase at `u`, and the bits below it.
+#[inline(always)]
+fn phase(offset: u64, turns_per_place: u128, u: f64) -> (u64, u64) {
+    let product = turns_per_place.wrapping_mul((u.to_bits() & ((1 << 52) - 1) | 1 << 52).into());
+    let size = (product >> 64) as u64;
+    (offset.wrapping_add(if u.is_sign_negative() { size.wrapping_neg() } else { size }), product as u64)
 }
 
 /// sin(frequency * u + offset + pi * lag), for the frequency and offset of `table`.
@@ -91,21 +121,45 @@ pub fn evaluate(table: &[u64], u: Enclosure, lag: Enclosure) -> Enclosure {
         return if u.is_point() { Enclosure::NAN } else { Enclosure::UNKNOWN };
     }
     let rate = f64::from_bits(table[HALF_TURNS_PER_UNIT]);
-    let is_small = |end: f64| (end * rate).abs() < power_of_two(-4);
-    if is_small(u.low) && is_small(u.high) && table[OFFSET] == 0 {
+    if is_small(table, u.low) && is_small(table, u.high) && table[OFFSET] == 0 {
         // A fixed-point phase would lose the relative accuracy of a small result.
         let r = u.times(Enclosure::point(rate));
         let ends = Enclosure { low: sine_of_half_turns(r.low), high: sine_of_half_turns(r.high) };
         return ends.times(Enclosure::around(1.0, power_of_two(-49)));
     }
-    let field = (u.low.to_bits() >> 52 & 0x7ff) as usize;
-    let significand = u.low.to_bits() & ((1 << 52) - 1) | 1 << 52;
-    let [low, high] = [table[FRACTIONS + 2 * field], table[FRACTIONS + 2 * field + 1]];
-    let product = (u128::from(high) << 64 | u128::from(low)).wrapping_mul(significand.into());
-    let size = (product >> 64) as u64;
-    let phase = table[OFFSET].wrapping_add(if u.low < 0.0 { size.wrapping_neg() } else { size });
-    let is_exact = table[IS_EXACT] != 0 && product as u64 == 0 && field > 1023 - 16;
-    sine(phase, lag, (u.high - u.low).mul_add(rate.abs(), if is_exact { 0.0 } else { power_of_two(-61) }))
+    let (phase, below) = phase(table[OFFSET], turns_per_place(table, u.low), u.low);
+    let is_exact = table[IS_EXACT] != 0 && below == 0 && binade(u.low) > -16;
+    let doubt = (u.high - u.low).mul_add(rate.abs(), if is_exact { 0.0 } else { PHASE_ERROR });
+    let value = sine(reduce(phase), lag, doubt);
+    if value.is_limit() { Enclosure::ANY_ZERO } else { value }
+}
+
+/// Does what [`evaluate`] does, in loops that vectorize, if the `u` are exact, large and in one binade.
+#[inline(always)]
+pub fn evaluate_binade(
+    table: &[u64],
+    u: &[Enclosure],
+    lags: &[Enclosure],
+    results: &mut [Enclosure],
+) -> bool {
+    let first = u[0].low;
+    let strays =
+        |u: &Enclosure| (u.low.to_bits() ^ first.to_bits()) >> 52 | (u.low.to_bits() ^ u.high.to_bits());
+    let is_even = u.iter().fold(0, |bits, u| bits | strays(u)) == 0 && first.is_normal();
+    let lags_are_known = lags.iter().fold(true, |all, lag| all & (lag.high - lag.low < 1.0));
+    if !is_even || !lags_are_known || table[IS_EXACT] != 0 || is_small(table, first / 2.0) {
+        return false;
+    }
+    let (offset, turns) = (table[OFFSET], turns_per_place(table, first));
+    // The results hold the reduced phases in between.
+    for (result, u) in results.iter_mut().zip(u) {
+        let (rest, sign) = reduce(phase(offset, turns, u.low).0);
+        *result = Enclosure { low: rest, high: f64::from_bits(sign) };
+    }
+    for (result, &lag) in results.iter_mut().zip(lags) {
+        *result = sine((result.low, result.high.to_bits()), lag, PHASE_ERROR);
+    }
+    true
 }
 
 /// The upper half of a product, a few units low.
@@ -159,5 +213,5 @@ pub fn evaluate_airy(table: &[u64], u: Enclosure, lag: Enclosure) -> Enclosure {
     let shift = (192 - 3 * half) as usize;
     let window = u128::from(turns[shift / 64 + 1]) << 64 | u128::from(turns[shift / 64]);
     let doubt = power_of_two(-60) + power_of_two(3 * half - 49 * (steps + 1) - 2);
-    sine(((window >> (shift % 64)) as u64).wrapping_add(1 << 61), lag, doubt)
+    sine(reduce(((window >> (shift % 64)) as u64).wrapping_add(1 << 61)), lag, doubt)
 }

@@ -74,9 +74,9 @@ pub fn tallies_of(opinion: &Opinion) -> impl Iterator<Item = usize> {
 }
 
 impl Totals {
-    pub fn add_steps(&mut self, steps: u64) {
-        self.steps[0] += steps & 0xffff_ffff;
-        self.steps[1] += steps >> 32;
+    pub fn add_steps(&mut self, steps: u128) {
+        self.steps[0] += u64::from(steps as u32);
+        self.steps[1] += (steps >> 32) as u64;
     }
 
     pub fn merge(&mut self, other: &Totals) {

@@ -134,6 +134,14 @@ fn generate(plan: &Plan, argument: usize, block: Interval, column: &mut [u8]) {
         rank ^ if rank < sign { negative_flip } else { sign }
     };
     match format {
+        // The usual case, where the bits just count up or down.
+        Format::F32 if swept.intersect(block) == Some(block) && column.len() as u128 == 4 * block.count() => {
+            let (mut rank, flip) = (first, first ^ bits(0));
+            for word in column.as_chunks_mut().0 {
+                *word = (rank ^ flip).to_le_bytes();
+                rank = rank.wrapping_add(1);
+            }
+        }
         Format::F32 | Format::I32 | Format::U32 => {
             column
                 .as_chunks_mut()

@@ -7,7 +7,7 @@ use super::rules::{FlatBounds, FlatLimit, FlatScope, Overlap, Rules};
 use crate::contract::Verdict;
 use crate::error::Kind;
 use crate::format::{Case, Format, Interval, MAX_ARITY};
-use crate::screen::{Enclosure, Screen, binade, power_of_two};
+use crate::screen::{Enclosure, Screen, power_of_two};
 
 /// No input's error exceeds the reported maximum by more than this many ULP, ...
 pub const ULP_TOLERANCE: f64 = 0.001;
@@ -61,35 +61,56 @@ struct Spread {
     wants: [u64; 2],
 }
 
-/// 1 / ulp(t) for a truth of this size.
-#[inline(always)]
-pub fn per_ulp(format: Format, size: f64) -> f64 {
-    power_of_two(-format.ulp_exponent(binade(size)))
+/// A format's ULP, in a form that vectorizes.
+#[derive(Clone, Copy)]
+pub struct Ruler {
+    pub least_normal: f64,
+    /// The exponent bits of a size and of its 1 / ULP add up to this.
+    exponents: u64,
 }
 
-/// The absolute error and the error in ULP of a finite result.
+/// The sizes of the numbers from `low` to `high`. Ignoring the signs of zeros saves branches.
 #[inline(always)]
-pub fn distances(format: Format, got: f64, truth: Enclosure) -> (Enclosure, Enclosure) {
-    // The sizes of the numbers from `low` to `high`. The signs of zeros do not matter here, which saves branches.
-    let sizes = |low: f64, high: f64| {
-        let larger = |a: f64, b: f64| if a > b { a } else { b };
-        Enclosure { low: larger(larger(low, -high), 0.0), high: larger(-low, high).abs() }
-    };
-    let (absolute, size) = (sizes(truth.low - got, truth.high - got), sizes(truth.low, truth.high));
-    (
-        absolute,
-        Enclosure {
-            low: absolute.low * per_ulp(format, size.high),
-            high: absolute.high * per_ulp(format, size.low),
-        },
-    )
+pub fn sizes(low: f64, high: f64) -> Enclosure {
+    Enclosure { low: larger(larger(low, -high), 0.0), high: larger(-low, high).abs() }
+}
+
+#[inline(always)]
+fn larger(a: f64, b: f64) -> f64 {
+    if a > b { a } else { b }
+}
+
+impl Ruler {
+    pub fn of(format: Format) -> Self {
+        let exponents = 1f64.to_bits() + power_of_two(format.precision() as i32 - 1).to_bits();
+        Ruler { least_normal: power_of_two(format.min_exponent()), exponents }
+    }
+
+    /// 1 / ulp(t) for a truth of this size.
+    #[inline(always)]
+    pub fn per_ulp(self, size: f64) -> f64 {
+        f64::from_bits(
+            self.exponents.wrapping_sub(larger(size, self.least_normal).to_bits() & f64::INFINITY.to_bits()),
+        )
+    }
+
+    /// The absolute error and the error in ULP of a finite result.
+    #[inline(always)]
+    pub fn distances(self, got: f64, truth: Enclosure) -> (Enclosure, Enclosure) {
+        let (absolute, size) = (sizes(truth.low - got, truth.high - got), sizes(truth.low, truth.high));
+        let ulp = Enclosure {
+            low: absolute.low * self.per_ulp(size.high),
+            high: absolute.high * self.per_ulp(size.low),
+        };
+        (absolute, ulp)
+    }
 }
 
 /// Whether an error is known well enough. Half the tolerance is left for the rounding of scores.
 #[inline(always)]
 pub fn is_precise(ulp: Enclosure) -> bool {
     let width = ulp.high - ulp.low;
-    width <= ULP_TOLERANCE / 2.0 || width <= ulp.low * (SHARE_TOLERANCE / 2.0)
+    (width <= ULP_TOLERANCE / 2.0) | (width <= ulp.low * (SHARE_TOLERANCE / 2.0))
 }
 
 fn measure(format: Format, got: u64, truth: Enclosure) -> Option<Spread> {
@@ -125,7 +146,7 @@ fn measure(format: Format, got: u64, truth: Enclosure) -> Option<Spread> {
         true => format.to_f64(got),
         false => 1.5 * format.to_f64(got - 1) - 0.5 * format.to_f64(got - 2),
     };
-    let (absolute, ulp) = distances(format, value, truth);
+    let (absolute, ulp) = Ruler::of(format).distances(value, truth);
     let shares = [truth.low, truth.high].map(|end| ((value - end) / end).abs());
     let relative = Enclosure {
         low: if absolute.low == 0.0 { 0.0 } else { shares[0].min(shares[1]) },

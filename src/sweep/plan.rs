@@ -5,7 +5,7 @@ use bytemuck::{NoUninit, Zeroable};
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::judge::{Judge, per_ulp};
+use super::judge::{Judge, Ruler};
 use super::rules::{FlatBounds, Overlap, Rules};
 use super::score::score;
 use super::space::{Space, TILE};
@@ -50,8 +50,7 @@ pub struct Segment {
     pub piece: u32,
     /// A result's score passes if it is at most this.
     pub allowed: u32,
-    /// A result's bits under `mask` must be `least`, or up to `span` more. For a polynomial they are the
-    /// sign of the result as an f32.
+    /// A result's bits under `mask` must be `least`, or up to `span` more. For a polynomial, its sign.
     pub mask: u32,
     pub least: u32,
     pub span: u32,
@@ -60,7 +59,7 @@ pub struct Segment {
     pub origin: f64,
     pub slope: f64,
     pub per_ulp: f64,
-    /// The truth, if the piece has no polynomial.
+    /// The truth, if it does not vary.
     pub constant: f64,
     pub allowance: Allowance,
 }
@@ -242,9 +241,12 @@ impl Plan {
         block: Interval,
     ) -> Option<Segment> {
         let (format, size) = (self.output, truth.magnitude());
-        let scale = per_ulp(format, size.low);
+        let scale = Ruler::of(format).per_ulp(size.low);
         let is_finite = format.is_finite(format.nearest(size.high));
-        if !is_finite || scale != per_ulp(format, size.high) || !truth.has_one_sign() && !truth.is_point() {
+        if !is_finite
+            || scale != Ruler::of(format).per_ulp(size.high)
+            || !truth.has_one_sign() && !truth.is_point()
+        {
             return None;
         }
         let Allowance { mut ulp, absolute, or_abs } = general.allowance;
@@ -255,7 +257,7 @@ impl Plan {
         let allowed = (ulp.min((absolute * scale).max(0.5f64.next_down())).max(or_abs * scale)
             - doubt * scale)
             .min(QUICK_ULP);
-        let mask = if truth.has_one_sign() { 1 << 31 } else { 0 };
+        let mask = if truth.has_one_sign() { format.sign_bit() as u32 } else { 0 };
         Some(Segment {
             method: Method::Polynomial,
             // A score is rounded, so it may understate the error by half a step.
@@ -270,7 +272,7 @@ impl Plan {
                 (x.high - x.low) / (block.last - block.first) as f64 * piece.scale
             },
             per_ulp: scale,
-            constant: truth.middle(),
+            constant: if piece.terms == 0 { truth.middle() } else { piece.coefficients[0] },
             ..general
         })
     }

@@ -1,14 +1,15 @@
-//! Screens one tile of results on the CPU, in loops that vectorize. `kernels/sweep/sweep.cu` mirrors it.
+//! Screens one tile of results on the CPU, in loops that vectorize. `advance.cu` and `settle.cu` in
+//! `kernels/sweep` mirror it.
 
 use half::f16;
 
 use super::harvest::{CellHarvest, Doubt, Totals};
-use super::judge::{distances, is_precise};
+use super::judge::{Ruler, is_precise, sizes};
 use super::plan::{Allowance, Method, Plan, QUICK_ULP, Segment};
 use super::score::{self, SHIFTER, record};
 use super::space::TILE;
-use crate::format::Format;
-use crate::screen::{Arguments, Enclosure, power_of_two};
+use crate::format::{Format, MAX_ARITY};
+use crate::screen::Enclosure;
 
 const LEN: usize = TILE as usize;
 
@@ -25,15 +26,16 @@ pub struct Scratch {
     bits: [u32; LEN],
     values: [f32; LEN],
     scores: [u32; LEN],
-    pending: Vec<u16>,
-    arguments: Vec<Arguments>,
-    enclosures: Vec<Enclosure>,
+    /// Each input's truth, where a program gives them.
+    truths: [Enclosure; LEN],
+    columns: [Vec<f64>; MAX_ARITY],
+    steps: Vec<Enclosure>,
 }
 
 impl Default for Scratch {
     fn default() -> Self {
-        let (bits, values, scores) = ([0; LEN], [0.0; LEN], [0; LEN]);
-        Scratch { bits, values, scores, pending: Vec::new(), arguments: Vec::new(), enclosures: Vec::new() }
+        let (bits, values, scores, truths) = ([0; LEN], [0.0; LEN], [0; LEN], [Enclosure::UNKNOWN; LEN]);
+        Scratch { bits, values, scores, truths, columns: Default::default(), steps: Vec::new() }
     }
 }
 
@@ -49,9 +51,11 @@ pub fn screen(
 ) {
     let segment = plan.segment_at(first);
     unpack(plan.output, results, scratch);
-    let index = |offset: usize| first.wrapping_add(offset as u32);
-    let digests = scratch.bits.iter().enumerate().map(|(offset, &got)| score::digest(index(offset), got));
-    totals.digest = digests.fold(totals.digest, u64::wrapping_add);
+    let mut next = first;
+    for &got in &scratch.bits {
+        totals.digest = totals.digest.wrapping_add(score::digest(next, got));
+        next = next.wrapping_add(1);
+    }
 
     match segment.method {
         Method::Polynomial => score_polynomial(plan, segment, first, scratch),
@@ -62,19 +66,18 @@ pub fn screen(
                 *score = if fits { 0 } else { PENDING };
             }
         }
+        Method::Enclosures if is_programmed(plan, segment) => score_program(plan, segment, first, scratch),
         Method::Enclosures => scratch.scores.fill(PENDING),
     }
     let mut worst = scratch.scores.iter().copied().fold(0, u32::max);
     if worst == PENDING {
-        worst = match look_closer(plan, segment, first, scratch, totals, cell) {
-            true => scratch.scores.iter().copied().fold(0, u32::max),
-            false => return,
-        };
+        worst = look_closer(plan, segment, first, scratch, totals, cell);
     } else {
-        totals.add_steps(scratch.scores.iter().fold(0, |sum, &score| sum.wrapping_add(u64::from(score))));
+        totals
+            .add_steps(scratch.scores.iter().fold(0u64, |sum, &score| sum.wrapping_add(score.into())).into());
         if record(worst, first) > cell.worst {
             let offset = scratch.scores.iter().position(|&score| score == worst).unwrap_or(0);
-            cell.worst = cell.worst.max(record(worst, index(offset)));
+            cell.worst = cell.worst.max(record(worst, first + offset as u32));
         }
     }
     for (above, edge) in
@@ -128,14 +131,55 @@ fn score_polynomial(plan: &Plan, segment: &Segment, first: u32, scratch: &mut Sc
             scores[lane] = (if shifted < ceiling { shifted } else { ceiling }).to_bits() as u32;
         }
     }
-    for (score, value) in scratch.scores.iter_mut().zip(&scratch.values) {
-        let passes = (*score <= segment.allowed) & (value.to_bits() & segment.mask == segment.least);
+    for (score, got) in scratch.scores.iter_mut().zip(&scratch.bits) {
+        let passes = (*score <= segment.allowed) & (got & segment.mask == segment.least);
         *score = if passes { *score } else { PENDING };
     }
 }
 
+/// Whether the screen's program gives the truth throughout a segment, all of which is then swept.
+fn is_programmed(plan: &Plan, segment: &Segment) -> bool {
+    plan.screen.curve.get(segment.piece as usize).is_some_and(|piece| piece.range.is_unknown())
+}
+
+#[inline(always)]
+fn score_program(plan: &Plan, segment: &Segment, first: u32, scratch: &mut Scratch) {
+    let (space, test) = (&plan.space, PlainTest::new(plan, segment));
+    for start in (0..LEN).step_by(PROGRAM_BATCH) {
+        let first = first + start as u32;
+        for (argument, (column, &format)) in scratch.columns.iter_mut().zip(&space.formats).enumerate() {
+            let bits = |offset: u32| format.unrank(space.rank(first + offset, argument));
+            column.clear();
+            match format {
+                // A batch lies in one binade, where the values are evenly spaced.
+                Format::F32
+                    if format.is_finite(bits(0)) && format.is_finite(bits(PROGRAM_BATCH as u32 - 1)) =>
+                {
+                    let (origin, step) =
+                        (format.to_f64(bits(0)), format.to_f64(bits(1)) - format.to_f64(bits(0)));
+                    column.extend(
+                        (0..PROGRAM_BATCH as i32)
+                            .map(|offset| (origin + f64::from(offset) * step).copysign(origin)),
+                    );
+                }
+                _ => column.extend((0..PROGRAM_BATCH as u32).map(|offset| format.to_f64(bits(offset)))),
+            }
+        }
+        let truths = plan.screen.library.run_many(plan.screen.program, &scratch.columns, &mut scratch.steps);
+        scratch.truths[start..][..PROGRAM_BATCH].copy_from_slice(truths);
+        for ((score, &value), &truth) in
+            scratch.scores[start..].iter_mut().zip(&scratch.values[start..]).zip(truths)
+        {
+            let (passes, ulp) = test.apply(value.into(), truth);
+            let shifted =
+                if passes & (ulp < QUICK_ULP) { ulp + SHIFTER } else { f64::from_bits(PENDING.into()) };
+            *score = shifted.to_bits() as u32;
+        }
+    }
+}
+
 /// Settles the pending scores, which become zero where there is no error to measure, and does the sums that
-/// depend on which those are. Returns whether any score is above zero.
+/// depend on which those are. Returns the highest score.
 #[inline(always)]
 fn look_closer(
     plan: &Plan,
@@ -144,99 +188,71 @@ fn look_closer(
     scratch: &mut Scratch,
     totals: &mut Totals,
     cell: &mut CellHarvest,
-) -> bool {
-    let Scratch { bits, values, scores, pending, arguments, enclosures } = scratch;
-    let (space, screen, judge, poison) = (&plan.space, &plan.screen, plan.judge(), plan.poison());
-    let (mut steps, mut worst) = (0, 0);
-    pending.clear();
-    for (offset, score) in scores.iter_mut().enumerate() {
-        let index = first + offset as u32;
+) -> u32 {
+    let (space, judge, poison) = (&plan.space, plan.judge(), plan.poison());
+    let (test, has_truths) = (PlainTest::new(plan, segment), is_programmed(plan, segment));
+    let (mut steps, mut worst) = (0u128, 0);
+    for (offset, score) in scratch.scores.iter_mut().enumerate() {
+        let (index, got) = (first + offset as u32, scratch.bits[offset]);
         if *score != PENDING {
-            steps += u64::from(*score);
+            steps += u128::from(*score);
             worst = worst.max(record(*score, index));
-        } else if space.holds(index) {
-            pending.push(offset as u16);
-        } else {
-            *score = 0;
-            totals.digest = totals.digest.wrapping_sub(score::digest(index, bits[offset]));
+            continue;
         }
+        *score = 0;
+        if !space.holds(index) {
+            totals.digest = totals.digest.wrapping_sub(score::digest(index, got));
+            continue;
+        }
+        let truth = if has_truths { scratch.truths[offset] } else { plan.screen.enclose(&space.case(index)) };
+        let (passes, mut ulp) = test.apply(scratch.values[offset].into(), truth);
+        if !passes {
+            let Some(opinion) =
+                judge.opinion(&space.case(index), got.into(), truth).filter(|_| got != poison)
+            else {
+                cell.doubt(Doubt { index, got });
+                continue;
+            };
+            cell.tally(&opinion, index, space.rank(index, 0) as u32);
+            if opinion.class_error.is_some() {
+                continue;
+            }
+            ulp = opinion.ulp;
+        }
+        *score = score::score(ulp);
+        steps += u128::from(score::steps(ulp));
+        worst = worst.max(record(*score, index));
     }
     totals.add_steps(steps);
-    let is_programmed =
-        screen.curve.get(segment.piece as usize).is_some_and(|piece| piece.range.is_unknown());
-    let normal = Enclosure {
-        low: power_of_two(plan.output.min_exponent()),
-        high: plan.output.to_f64(plan.output.max_finite()),
-    };
-    for offsets in pending.chunks(PROGRAM_BATCH) {
-        let case = |offset: u16| space.case(first + u32::from(offset));
-        let truths = if is_programmed {
-            arguments.clear();
-            if space.formats == [Format::F32] {
-                let value =
-                    |offset| f32::from_bits(Format::F32.unrank((first + u32::from(offset)).into()) as u32);
-                arguments.extend(offsets.iter().map(|&offset| [Enclosure::point(value(offset).into()); _]));
-            } else {
-                arguments.extend(offsets.iter().map(|&offset| screen.arguments(&case(offset))));
-            }
-            screen.library.run_many(screen.program, arguments, enclosures)
-        } else {
-            enclosures.clear();
-            for &offset in offsets {
-                enclosures.push(screen.enclose(&case(offset)));
-            }
-            &enclosures[..]
-        };
-        let mut steps = 0;
-        for (&offset, &truth) in offsets.iter().zip(truths) {
-            let (index, got) = (first + u32::from(offset), bits[offset as usize]);
-            let plain = plainly_passing(
-                plan.output,
-                &segment.allowance,
-                normal,
-                values[offset as usize].into(),
-                truth,
-            );
-            let ulp = plain.or_else(|| {
-                match judge.opinion(&case(offset), got.into(), truth).filter(|_| got != poison) {
-                    Some(opinion) => {
-                        cell.tally(&opinion, index, space.rank(index, 0) as u32);
-                        opinion.class_error.is_none().then_some(opinion.ulp)
-                    }
-                    None => {
-                        cell.doubt(Doubt { index, got });
-                        None
-                    }
-                }
-            });
-            let score = ulp.map_or(0, score::score);
-            scores[offset as usize] = score;
-            if let Some(ulp) = ulp {
-                steps += score::steps(ulp);
-                worst = worst.max(record(score, index));
-            }
-        }
-        totals.add_steps(steps);
-    }
     cell.worst = cell.worst.max(worst);
-    score::unpack(worst).0 > 0
+    score::unpack(worst).0
 }
 
-/// The error of a result that is within the allowance, where the truth is a normal number.
-#[inline(always)]
-fn plainly_passing(
-    format: Format,
-    allowance: &Allowance,
-    normal: Enclosure,
-    got: f64,
-    truth: Enclosure,
-) -> Option<f64> {
-    let is_normal = |end: f64| (end.abs() >= normal.low) & (end.abs() <= normal.high);
-    if !(is_normal(truth.low) & is_normal(truth.high) & truth.has_one_sign() & got.is_finite()) {
-        return None;
+/// Passes a finite result that is within a segment's allowance, where the truth is a normal number.
+struct PlainTest {
+    ruler: Ruler,
+    largest: f64,
+    allowance: Allowance,
+}
+
+impl PlainTest {
+    fn new(plan: &Plan, segment: &Segment) -> Self {
+        let format = plan.output;
+        PlainTest {
+            ruler: Ruler::of(format),
+            largest: format.to_f64(format.max_finite()),
+            allowance: segment.allowance,
+        }
     }
-    let (absolute, ulp) = distances(format, got, truth);
-    let passes = (ulp.high <= allowance.ulp) & (absolute.high <= allowance.absolute)
-        | (absolute.high <= allowance.or_abs);
-    (passes & is_precise(ulp)).then(|| ulp.middle())
+
+    /// Whether the result passes, and if so its error.
+    #[inline(always)]
+    fn apply(&self, got: f64, truth: Enclosure) -> (bool, f64) {
+        let (size, allowance) = (sizes(truth.low, truth.high), self.allowance);
+        let is_plain =
+            (size.low >= self.ruler.least_normal) & (size.high <= self.largest) & (got.abs() <= self.largest);
+        let (absolute, ulp) = self.ruler.distances(got, truth);
+        let is_within = (ulp.high <= allowance.ulp) & (absolute.high <= allowance.absolute);
+        (is_plain & (is_within | (absolute.high <= allowance.or_abs)) & is_precise(ulp), ulp.middle())
+    }
 }

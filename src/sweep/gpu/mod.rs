@@ -22,10 +22,11 @@ use crate::device::gpu::GpuRunner;
 use crate::format::{Format, Interval};
 use crate::kernel::Kernel;
 use layout::Layout;
-use tables::{Outputs, Tables};
+use tables::{Outputs, Queue, Tables};
 use workshop::{BLOCK, Lease};
 
-const CODE: &str = include_str!("../../../kernels/sweep/sweep.ptx");
+const ADVANCE: &str = include_str!("../../../kernels/sweep/advance.ptx");
+const SETTLE: &str = include_str!("../../../kernels/sweep/settle.ptx");
 
 const LANES: usize = 3;
 const CHUNK: u64 = 1 << 21;
@@ -37,10 +38,20 @@ fn tuned(name: &str, default: u64) -> u64 {
 /// The chunks between two waits. Their launches must fit the driver's queue, or a kernel that hangs would block us.
 const CHUNKS_AT_ONCE: u64 = 256;
 
-const TOTALS_COPIES: usize = 256;
+/// The most chunks in one run: a whole cell of the shortest launches.
+const MAX_CHUNKS: usize = 2048;
+
+/// Warps add to copies of the totals, so that few meet at one address.
+const TOTALS_SIZE: usize = 256 * size_of::<Totals>();
 
 /// Room for several cells' doubts. The cells that find none left are screened again alone.
 const DOUBT_CAPACITY: usize = 8 * MAX_DOUBTS as usize;
+
+/// The results that can wait in a lane for a closer look. They are settled whenever the queue could be full.
+const QUEUE_CAPACITY: u64 = 1 << 24;
+
+/// Enough blocks to fill any GPU. Those that find no work end at once.
+const SETTLE_GRID: u32 = 1024;
 
 pub struct GpuEngine<'a> {
     kernel: &'a Kernel,
@@ -48,122 +59,150 @@ pub struct GpuEngine<'a> {
     plan: &'a Plan,
     workshop: Lease,
     advance: CudaFunction,
+    settle: CudaFunction,
     tables: Tables,
     layout: Layout,
-    /// Where each lane's buffers start.
-    bases: Vec<u64>,
+    lanes: Vec<Lane>,
     chunk: u64,
-    cells_at_once: usize,
+    /// The bytes from the totals on that each run starts afresh: the totals, the counts, and the queues' lengths.
+    sums_size: usize,
+}
+
+struct Lane {
+    buffers: u64,
+    queue: u64,
 }
 
 /// Loads our code, which takes the driver a while the first time.
 pub fn warm_up(runner: &GpuRunner) -> Result<()> {
-    Lease::take(&runner.gpu).function(CODE, "advance").map(drop)
+    Lease::take(&runner.gpu).load(&[ADVANCE, SETTLE])
 }
 
 impl<'a> GpuEngine<'a> {
     pub fn new(kernel: &'a Kernel, runner: &'a GpuRunner, plan: &'a Plan) -> Result<Self> {
         let lanes = tuned("SWEEP_LANES", LANES as u64) as usize;
-        let cell = plan.space.cell_size();
-        let chunk = tuned("SWEEP_CHUNK", CHUNK).min(cell).min(plan.space.longest_launch);
-        let cells_at_once = (tuned("SWEEP_BATCH", CHUNKS_AT_ONCE) * chunk / cell).clamp(1, 256) as usize;
+        let chunk = tuned("SWEEP_CHUNK", CHUNK).min(plan.space.cell_size()).min(plan.space.longest_launch);
         let signature = &runner.staging.cuda.signature;
         let layout =
             Layout::new(kernel, signature, chunk as usize).context("the kernel's buffers overlap")?;
         let tiles = (plan.space.whole().count() as u64).div_ceil((TILE * BLOCK).into()) as u32 * BLOCK;
         let (packed, offsets) = tables::pack(plan);
+        // A new length for each filling of a queue saves clearing one in between.
+        let sums_size = TOTALS_SIZE + counts_size(plan) + 8 + 4 * MAX_CHUNKS;
+        let queue_size = QUEUE_CAPACITY as usize * size_of::<Doubt>();
+        let doubts_size = DOUBT_CAPACITY * size_of::<Doubt>();
 
         let mut workshop = Lease::take(&runner.gpu);
-        let [arrays, tile_segments, totals, doubts, buffers] = workshop.furnish(
-            lanes,
-            [
-                packed.len(),
-                4 * tiles as usize,
-                Self::sums_size(plan, cells_at_once),
-                DOUBT_CAPACITY * size_of::<Doubt>(),
-                lanes * layout.size,
-            ],
-        )?;
-        let doubt_count = totals + (TOTALS_COPIES * size_of::<Totals>()) as u64;
+        let sizes = [
+            packed.len(),
+            4 * tiles as usize,
+            sums_size,
+            doubts_size,
+            lanes * layout.size,
+            lanes * queue_size,
+        ];
+        let [arrays, tile_segments, totals, doubts, buffers, queues] = workshop.furnish(lanes, sizes)?;
+        let counts = totals + TOTALS_SIZE as u64;
         let mut tables = Tables::new(plan, offsets.map(|offset| arrays + offset));
-        tables.outputs = Outputs { tile_segments, totals, doubt_count, counts: doubt_count + 8, doubts };
+        let doubts = Queue { length: counts + counts_size(plan) as u64, results: doubts };
+        tables.outputs = Outputs { tile_segments, totals, counts, doubts };
         (tables.columns, tables.output_offset) = (layout.columns, layout.output_offset);
         (tables.doubt_capacity, tables.is_in_place) = (DOUBT_CAPACITY as u32, layout.is_in_place.into());
-        let is_whole = plan.space.range == Interval::all(Format::F32);
-        tables.is_plain_f32 =
-            (kernel.inputs == [Format::F32] && kernel.output == Format::F32 && is_whole).into();
+        tables.is_in_place |= tuned("SWEEP_NOPOISON", 0) as u32;
 
         workshop.upload(arrays, &packed)?;
         workshop.clear(buffers, lanes * layout.size)?;
-        let bases = (0..lanes).map(|lane| buffers + (lane * layout.size) as u64).collect_vec();
-        bases.iter().try_for_each(|&base| layout.upload_constants(&mut workshop, signature, base))?;
-        let index_tiles = workshop.function(CODE, "index_tiles")?;
+        let lane = |number| Lane {
+            buffers: buffers + (number * layout.size) as u64,
+            queue: queues + (number * queue_size) as u64,
+        };
+        let lanes = (0..lanes).map(lane).collect_vec();
+        lanes.iter().try_for_each(|lane| layout.upload_constants(&mut workshop, signature, lane.buffers))?;
+        let index_tiles = workshop.function(ADVANCE, "index_tiles")?;
         // SAFETY: `Tables` is the one parameter, and there is room for a word for each thread.
         unsafe { workshop.launch(&index_tiles, 0, tiles / BLOCK, &[bytes_of(&tables)]) }?;
-        let advance = workshop.function(CODE, "advance")?;
-        Ok(GpuEngine { kernel, runner, plan, workshop, advance, tables, layout, bases, chunk, cells_at_once })
+        let is_f32 = kernel.inputs == [Format::F32] && kernel.output == Format::F32;
+        let is_plain = is_f32 && plan.space.range == Interval::all(Format::F32);
+        let advance = workshop.function(ADVANCE, if is_plain { "advance_f32" } else { "advance" })?;
+        let settle = workshop.function(SETTLE, "settle")?;
+        Ok(GpuEngine {
+            kernel,
+            runner,
+            plan,
+            workshop,
+            advance,
+            settle,
+            tables,
+            layout,
+            lanes,
+            chunk,
+            sums_size,
+        })
     }
 
-    /// The bytes of the totals, the count of doubts, and the counts of `cells` cells, which lie in that order.
-    fn sums_size(plan: &Plan, cells: usize) -> usize {
-        TOTALS_COPIES * size_of::<Totals>() + 8 + cells * (plan.tallies() + 1) * size_of::<Count>()
-    }
-
-    /// Queues the screening of the chunk that is `done`, given with its cell's number, and the making of the `next`.
+    /// Queues the screening of the chunk that is `done`, and the making of the `next`.
     fn advance(
         &self,
         lane: usize,
-        done: Option<&(usize, Interval)>,
-        next: Option<&(usize, Interval)>,
+        queue: Queue,
+        done: Option<&Interval>,
+        next: Option<&Interval>,
     ) -> Result<()> {
-        let start = |chunk: Option<&(usize, Interval)>| chunk.map_or(-1, |(_, chunk)| chunk.first as i64);
-        let (cell, done, next) = (done.map_or(0, |(cell, _)| *cell as u64), start(done), start(next));
-        let params = [
-            bytes_of(&self.tables),
-            bytes_of(&self.bases[lane]),
-            bytes_of(&done),
-            bytes_of(&cell),
-            bytes_of(&next),
-        ];
-        // SAFETY: these are the entry's parameters, and the lane's buffers hold a chunk.
+        let [done, next] = [done, next].map(|chunk| chunk.map_or(-1, |chunk| chunk.first as i64));
+        let buffers = self.lanes[lane].buffers;
+        let params =
+            [bytes_of(&self.tables), bytes_of(&queue), bytes_of(&buffers), bytes_of(&done), bytes_of(&next)];
+        // SAFETY: these are the entry's parameters, and the lane's buffers and queue have room for a chunk.
         unsafe { self.workshop.launch(&self.advance, lane, self.chunk as u32 / TILE, &params) }
     }
 
-    fn run(&mut self, cells: &[Interval]) -> Result<Harvest, RunError> {
-        let (plan, outputs, lanes) = (self.plan, self.tables.outputs, self.bases.len());
-        let sums_size = Self::sums_size(plan, cells.len());
-        self.workshop.clear(outputs.totals, sums_size)?;
-        self.workshop.wait()?;
-        let chunks_of =
-            |(number, &cell)| plan.space.blocks(cell, self.chunk).map(move |chunk| (number, chunk));
-        let chunks = cells.iter().enumerate().flat_map(chunks_of).collect_vec();
-        let enqueue = || -> Result<()> {
-            for (place, chunk) in chunks.iter().enumerate() {
-                let lane = place % lanes;
-                if place < lanes {
-                    self.advance(lane, None, Some(chunk))?;
-                }
-                let scalars = self.kernel.launch_key(&plan.space.case(chunk.1.first as u32));
-                self.runner.enqueue(
-                    &self.workshop.lanes[lane],
-                    self.layout.len,
-                    &scalars,
-                    &self.layout.addresses(self.bases[lane]),
-                )?;
-                self.advance(lane, Some(chunk), chunks.get(place + lanes))?;
+    fn enqueue(&self, chunks: &[Interval]) -> Result<()> {
+        let (lanes, per_filling) = (self.lanes.len(), (QUEUE_CAPACITY / self.chunk) as usize);
+        let addresses = self.lanes.iter().map(|lane| self.layout.addresses(lane.buffers)).collect_vec();
+        for (place, chunk) in chunks.iter().enumerate() {
+            let (lane, turn, next) = (place % lanes, place / lanes, chunks.get(place + lanes));
+            let filling = (turn / per_filling * lanes + lane) as u64;
+            let queue = Queue {
+                length: self.tables.outputs.doubts.length + 8 + 4 * filling,
+                results: self.lanes[lane].queue,
+            };
+            if turn == 0 {
+                self.advance(lane, queue, None, Some(chunk))?;
             }
-            Ok(())
-        };
-        // After a fault the driver refuses launches, and only the wait tells why.
-        let enqueued = enqueue();
+            let scalars = self.kernel.launch_key(&self.plan.space.case(chunk.first as u32));
+            self.runner.enqueue(&self.workshop.lanes[lane], self.layout.len, &scalars, &addresses[lane])?;
+            self.advance(lane, queue, Some(chunk), next)?;
+            if next.is_none() || (turn + 1) % per_filling == 0 {
+                let params = [bytes_of(&self.tables), bytes_of(&queue)];
+                // SAFETY: these are the entry's parameters, and it reads no further than the queue was written.
+                unsafe { self.workshop.launch(&self.settle, lane, SETTLE_GRID, &params) }?;
+            }
+        }
+        Ok(())
+    }
+
+    fn run(&mut self, cells: &[Interval]) -> Result<Harvest, RunError> {
+        let (plan, outputs) = (self.plan, self.tables.outputs);
+        self.workshop.clear(outputs.totals, self.sums_size)?;
         self.workshop.wait()?;
+        crate::sweep::mark("cleared");
+        let chunks = cells.iter().flat_map(|&cell| plan.space.blocks(cell, self.chunk)).collect_vec();
+        // After a fault the driver refuses launches, and only the wait tells why.
+        let enqueued = self.enqueue(&chunks);
+        crate::sweep::mark("enqueued");
+        self.workshop.wait()?;
+        crate::sweep::mark("waited");
         enqueued?;
 
-        let sums: Vec<u64> = self.workshop.download(outputs.totals, sums_size / 8)?;
-        let (totals, rest) = sums.split_at(TOTALS_COPIES * size_of::<Totals>() / 8);
+        let sums: Vec<u64> =
+            self.workshop.download(outputs.totals, (TOTALS_SIZE + counts_size(plan)) / 8 + 1)?;
+        let (totals, rest) = sums.split_at(TOTALS_SIZE / 8);
+        let (counts, doubt_count) = rest.split_at(rest.len() - 1);
         let mut harvest = Harvest::default();
         bytemuck::cast_slice(totals).iter().for_each(|copy| harvest.totals.merge(copy));
-        for counts in bytemuck::cast_slice::<_, Count>(&rest[1..]).chunks(plan.tallies() + 1) {
+        for cell in cells {
+            let start = (cell.first / plan.space.cell_size()) as usize * (plan.tallies() + 1);
+            let counts = &bytemuck::cast_slice::<_, Count>(counts)[start..][..plan.tallies() + 1];
             let (worst, doubt_count) = (counts[0].worst, counts[0].count);
             harvest.cells.push(CellHarvest {
                 worst,
@@ -172,17 +211,27 @@ impl<'a> GpuEngine<'a> {
                 tallies: counts[1..].to_vec(),
             });
         }
-        for doubt in self.workshop.download::<Doubt>(outputs.doubts, DOUBT_CAPACITY.min(rest[0] as usize))? {
+        for doubt in self
+            .workshop
+            .download::<Doubt>(outputs.doubts.results, DOUBT_CAPACITY.min(doubt_count[0] as usize))?
+        {
             let cell = &mut harvest.cells[cells.partition_point(|cell| cell.last < u64::from(doubt.index))];
             cell.doubts.extend((cell.doubt_count <= MAX_DOUBTS).then_some(doubt));
         }
+        crate::sweep::mark("downloaded");
         Ok(harvest)
     }
 }
 
+/// Each cell has one count for its doubts and its worst, then its tallies.
+fn counts_size(plan: &Plan) -> usize {
+    let cells = (plan.space.whole().count() as u64).div_ceil(plan.space.cell_size());
+    cells as usize * (plan.tallies() + 1) * size_of::<Count>()
+}
+
 impl Engine for GpuEngine<'_> {
     fn cells_at_once(&self) -> usize {
-        self.cells_at_once
+        (tuned("SWEEP_BATCH", CHUNKS_AT_ONCE) * self.chunk / self.plan.space.cell_size()).max(1) as usize
     }
 
     fn screen(&mut self, cells: &[Interval]) -> Result<Harvest, Halt> {

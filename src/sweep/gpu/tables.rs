@@ -1,4 +1,4 @@
-//! A plan as `kernels/sweep/sweep.cu` reads it. Each struct here has a twin there, field for field.
+//! A plan as `kernels/sweep/tables.cuh` reads it. Each struct here has a twin there, field for field.
 
 use bytemuck::{Pod, Zeroable};
 
@@ -62,8 +62,15 @@ pub struct Outputs {
     pub tile_segments: u64,
     pub totals: u64,
     pub counts: u64,
-    pub doubt_count: u64,
-    pub doubts: u64,
+    pub doubts: Queue,
+}
+
+/// The addresses of a length, and of that many results with their inputs' indices.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Queue {
+    pub length: u64,
+    pub results: u64,
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -83,7 +90,7 @@ pub struct Tables {
     poison: u32,
     pub is_in_place: u32,
     edges: [u32; HISTOGRAM_EDGES.len()],
-    pub is_plain_f32: u32,
+    cell_shift: u32,
 }
 
 impl From<Format> for FormatTable {
@@ -159,6 +166,7 @@ impl Tables {
             first_rank: space.range.first as u32,
             last_rank: space.range.last as u32,
             poison: plan.poison(),
+            cell_shift: space.cell_size().ilog2(),
             edges: score::histogram_edges(),
             ..Tables::zeroed()
         }

@@ -1,5 +1,6 @@
 //! What sweeps keep on the GPU from one kernel to the next: their own code, streams and memory.
 
+use std::panic::resume_unwind;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result};
@@ -55,14 +56,37 @@ impl std::ops::DerefMut for Lease {
 }
 
 impl Workshop {
-    /// An entry of one of our PTX files, whose text is `code`.
+    /// Loads those of our PTX files that are not yet loaded. The driver compiles them side by side.
+    pub fn load(&mut self, codes: &[&'static str]) -> Result<()> {
+        let missing = codes.iter().filter(|code| self.modules.iter().all(|(loaded, _)| loaded != *code));
+        let load = |&code| {
+            self.gpu
+                .context
+                .load_module(Ptx::from_src(
+                    std::env::var("SWEEP_PTX")
+                        .ok()
+                        .filter(|_| str::contains(code, "advance_f32"))
+                        .map_or(String::from(code), |f| std::fs::read_to_string(f).unwrap()),
+                ))
+                .map(|module| (code, module))
+        };
+        let loaded: Result<Vec<_>, _> = std::thread::scope(|scope| {
+            let threads: Vec<_> = missing.map(|code| scope.spawn(move || load(code))).collect();
+            threads
+                .into_iter()
+                .map(|thread| thread.join().unwrap_or_else(|panic| resume_unwind(panic)))
+                .collect()
+        });
+        self.modules.extend(loaded.context("the GPU's driver rejects the sweep's own code")?);
+        Ok(())
+    }
+
+    /// An entry of the PTX file whose text is `code`.
     pub fn function(&mut self, code: &'static str, entry: &str) -> Result<CudaFunction> {
-        if let Some((_, module)) = self.modules.iter().find(|(loaded, _)| *loaded == code) {
-            return Ok(module.load_function(entry)?);
-        }
-        let module = self.gpu.context.load_module(Ptx::from_src(code));
-        self.modules.push((code, module.context("the GPU's driver rejects the sweep's own code")?));
-        self.function(code, entry)
+        self.load(&[code])?;
+        let (_, module) =
+            self.modules.iter().find(|(loaded, _)| *loaded == code).expect("it was just loaded");
+        Ok(module.load_function(entry)?)
     }
 
     /// Makes room for `lanes` streams and for regions of these sizes, and returns the regions' addresses.
@@ -74,9 +98,8 @@ impl Workshop {
         let total: usize = sizes.iter().sum();
         let memory = match &mut self.memory {
             Some(memory) if memory.len() >= total => memory,
-            slot => slot.insert(
-                self.lanes[0].alloc_zeros(total.next_power_of_two()).context("cannot allocate on the GPU")?,
-            ),
+            slot => slot
+                .insert(self.lanes[0].alloc_zeros(total + total / 8).context("cannot allocate on the GPU")?),
         };
         let mut next = memory.device_ptr(&self.lanes[0]).0;
         Ok(sizes.map(|size| {

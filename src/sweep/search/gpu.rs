@@ -4,11 +4,11 @@ use anyhow::{Context, Result};
 use bytemuck::{Pod, Zeroable, bytes_of};
 use cudarc::driver::CudaFunction;
 
-use super::lens::Lens;
 use crate::device::RunError;
 use crate::device::gpu::GpuRunner;
 use crate::format::{Case, MAX_ARITY};
 use crate::kernel::Kernel;
+use crate::lens::Lens;
 use crate::sweep::gpu::layout::Layout;
 use crate::sweep::gpu::tables::{Column, FormatTable};
 use crate::sweep::gpu::workshop::{BLOCK, Lease};

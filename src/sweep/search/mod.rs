@@ -5,14 +5,11 @@
 
 mod elite;
 mod gpu;
-mod host;
-mod lens;
 
 use std::sync::atomic::Ordering;
 use std::time::Instant;
 
 use anyhow::Result;
-use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::{Options, Partial, Watch};
@@ -20,15 +17,16 @@ use crate::device::RunError;
 use crate::format::{Case, Format};
 use crate::function::Argument;
 use crate::generate::{Axis, Generator, Random, corpus};
-use crate::kernel::Kernel;
+use crate::lens::{Lens, look, variable_arguments};
 use crate::subject::Subject;
 use crate::summary::Summary;
 use elite::{Elite, uniform};
 use gpu::GpuViewer;
-use lens::Lens;
 
 /// The lenses of one round, for each core.
 const LENSES_PER_CORE: usize = 64;
+
+const EDGES_AT_ONCE: usize = 2048;
 
 /// The inputs under one lens. Screening them should cost about as much as fitting the lens.
 const CPU_RUN: u64 = 1 << 13;
@@ -39,39 +37,6 @@ const EXPLORATION: [f64; 2] = [0.7, 0.1];
 
 /// Most functions do most of their work within this many binades of 1.
 const BUSY_BINADES: f64 = 12.0;
-
-/// The arguments along which a lens can run.
-fn variable_arguments(kernel: &Kernel) -> Vec<usize> {
-    let is_degree =
-        |index| index < kernel.reference.arity() && kernel.reference.argument(index) == Argument::Degree;
-    (0..kernel.inputs.len())
-        .filter(|&index| kernel.inputs[index].is_float() && !kernel.is_by_value(index) && !is_degree(index))
-        .collect()
-}
-
-/// The input with the worst result among up to `width` consecutive floats around each centre, along each
-/// argument. It takes no clock and no randomness, and gives the same on every device.
-pub fn magnify(subject: &Subject, generator: &Generator, centres: &[Case], width: u64) -> Result<Vec<Case>> {
-    let width = width.next_power_of_two();
-    let places = centres.iter().cartesian_product(variable_arguments(&subject.kernel)).collect_vec();
-    let lens = |&(centre, varying): &(&Case, usize)| {
-        Lens::around(subject, centre, varying, width, width.ilog2(), |case| generator.admits(case))
-    };
-    look_on_host(subject, &places.par_iter().filter_map(lens).collect::<Vec<_>>())
-}
-
-fn look_on_host(subject: &Subject, lenses: &[Lens]) -> Result<Vec<Case>> {
-    // One failed launch is enough to show the fault, and each that hangs takes long.
-    let has_failed = std::sync::atomic::AtomicBool::new(false);
-    let look = |lens| -> Result<Vec<Case>> {
-        if has_failed.load(Ordering::Relaxed) {
-            return Ok(Vec::new());
-        }
-        host::look(subject, lens)
-            .inspect(|cases| drop(has_failed.fetch_or(cases.len() > 1, Ordering::Relaxed)))
-    };
-    Ok(lenses.par_iter().map(look).collect::<Result<Vec<_>>>()?.concat())
-}
 
 struct Hunt<'a> {
     subject: &'a Subject,
@@ -93,7 +58,13 @@ pub fn search(subject: &Subject, generator: &Generator, options: &Options, watch
     let random = Random::new(options.seed, &format!("sweep {}", options.shard));
     let mut hunt =
         Hunt { subject, generator, random, elites: Default::default(), summary: Summary::default() };
-    hunt.judge([corpus::load(kernel)?, generator.edges()].concat(), true)?;
+    hunt.judge(corpus::load(kernel)?, true)?;
+    // The edges come in interleaved parts, so that a slow oracle and a short search still meet all sorts.
+    let edges = generator.edges();
+    let parts = edges.len().div_ceil(EDGES_AT_ONCE);
+    for part in (0..parts).take_while(|&part| part == 0 || start.elapsed() < options.search_time / 4) {
+        hunt.judge(edges.iter().copied().skip(part).step_by(parts).collect(), true)?;
+    }
 
     let mut partial = Partial { searched: Some(0), ..Partial::default() };
     while !hunt.summary.broken.keys().any(|kind| kind.stops_a_launch()) {
@@ -113,10 +84,10 @@ pub fn search(subject: &Subject, generator: &Generator, options: &Options, watch
             Some(Ok(worst)) => worst,
             // The executor goes over a failed round again, to name the input.
             Some(Err(RunError::Misbehaved(_))) if subject.runner.executor().is_some() => {
-                look_on_host(subject, &lenses)?
+                look(subject, &lenses)?
             }
             Some(Err(error)) => return Err(error.into()),
-            None => look_on_host(subject, &lenses)?,
+            None => look(subject, &lenses)?,
         };
         // The worst of each run is counted with those that MPFR judged.
         partial.searched =

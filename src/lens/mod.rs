@@ -1,11 +1,19 @@
 //! A local screen: the truth along a short run of inputs, as a double-double from a few oracle values.
 
+mod host;
+
+pub use host::look;
+
+use anyhow::Result;
 use bytemuck::{Pod, Zeroable};
 use itertools::Itertools;
+use rayon::prelude::*;
 
 use crate::error::ulp_exponent;
 use crate::format::{Case, Format, ldexp};
-use crate::generate::with;
+use crate::function::Argument;
+use crate::generate::{Generator, with};
+use crate::kernel::Kernel;
 use crate::screen::{Interpolant, NODES, power_of_two};
 use crate::subject::Subject;
 
@@ -36,6 +44,26 @@ pub struct Lens {
     pub scales: [f64; 2],
     pub high: f64,
     pub low: [f64; TERMS],
+}
+
+/// The arguments along which a lens can run.
+pub fn variable_arguments(kernel: &Kernel) -> Vec<usize> {
+    let is_degree =
+        |index| index < kernel.reference.arity() && kernel.reference.argument(index) == Argument::Degree;
+    (0..kernel.inputs.len())
+        .filter(|&index| kernel.inputs[index].is_float() && !kernel.is_by_value(index) && !is_degree(index))
+        .collect()
+}
+
+/// The input with the worst result among up to `width` consecutive floats around each centre, along each
+/// argument. It takes no clock and no randomness, and gives the same on every device.
+pub fn magnify(subject: &Subject, generator: &Generator, centres: &[Case], width: u64) -> Result<Vec<Case>> {
+    let width = width.next_power_of_two();
+    let places = centres.iter().cartesian_product(variable_arguments(&subject.kernel)).collect_vec();
+    let lens = |&(centre, varying): &(&Case, usize)| {
+        Lens::around(subject, centre, varying, width, width.ilog2(), |case| generator.admits(case))
+    };
+    look(subject, &places.par_iter().filter_map(lens).collect::<Vec<_>>())
 }
 
 impl Lens {
@@ -105,7 +133,7 @@ impl Lens {
 
     /// The error in ULP of the result at `place`, as bits that order as errors do, NaN last.
     #[inline(always)]
-    pub fn score(&self, place: u32, got: f64) -> u32 {
+    fn score(&self, place: u32, got: f64) -> u32 {
         let place = f64::from((place & (self.count - 1) as u32) as i32);
         let low = self.low[..TERMS - 1]
             .iter()
@@ -115,7 +143,7 @@ impl Lens {
     }
 
     /// The place of the worst of a launch's results.
-    pub fn worst(&self, format: Format, results: &[u8]) -> u64 {
+    fn worst(&self, format: Format, results: &[u8]) -> u64 {
         worst(self, format, results)
     }
 }

@@ -1,14 +1,29 @@
 //! Looks through lenses on the CPU, for any runner.
 
-use anyhow::Result;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::lens::Lens;
+use anyhow::Result;
+use rayon::prelude::*;
+
+use super::Lens;
 use crate::device::{Batch, RunError};
 use crate::format::{Case, Format};
 use crate::subject::Subject;
 
-/// The input with the worst result; or, if the launch fails, all of them, for the caller to find the culprit.
-pub fn look(subject: &Subject, lens: &Lens) -> Result<Vec<Case>> {
+/// The input with the worst result under each lens. A launch that fails gives all of its inputs, for the caller
+/// to find the culprit among.
+pub fn look(subject: &Subject, lenses: &[Lens]) -> Result<Vec<Case>> {
+    // One failed launch is enough to show the fault, and each that hangs takes long.
+    let has_failed = AtomicBool::new(false);
+    let look = |lens| -> Result<Vec<Case>> {
+        let cases = if has_failed.load(Ordering::Relaxed) { Vec::new() } else { look_once(subject, lens)? };
+        has_failed.fetch_or(cases.len() > 1, Ordering::Relaxed);
+        Ok(cases)
+    };
+    Ok(lenses.par_iter().map(look).collect::<Result<Vec<_>>>()?.concat())
+}
+
+fn look_once(subject: &Subject, lens: &Lens) -> Result<Vec<Case>> {
     let kernel = &subject.kernel;
     let len = (lens.count as usize).next_multiple_of(kernel.whole_blocks());
     let column = |(argument, &format): (usize, &Format)| {
