@@ -71,7 +71,9 @@ fn find_formats(name: &str, words: &[Range<usize>]) -> Vec<(Range<usize>, Format
             let before = name[..word.end].strip_suffix(ctype(*format));
             before.is_some_and(|before| !before.ends_with(char::is_alphanumeric))
         };
-        if let Some(format) = Format::ALL.into_iter().filter(is_ctype).max_by_key(|format| ctype(*format).len()) {
+        if let Some(format) =
+            Format::ALL.into_iter().filter(is_ctype).max_by_key(|format| ctype(*format).len())
+        {
             found.push((word.end - ctype(format).len()..word.end, format, Some("{ctype}")));
         } else if let Ok(format) = text.parse::<Format>() {
             found.push((word.clone(), format, (text == name[word.clone()]).then_some("{dtype}")));

@@ -28,7 +28,10 @@ fn a_closure_and_its_ptx_have_one_snapshot() {
     let snapshot = |check: Check| check.domain("-1e38..1e38").max_ulp(2.0).quick().assert().to_string();
     let of_closure = snapshot(Check::unary("softsign", map(|x: f32| x / (1.0 + x.abs()))));
     assert_eq!(snapshot(Check::ptx("softsign", Format::F32, PTX)), of_closure);
-    assert_ne!(snapshot(Check::unary("softsign", map(|x: f32| (x as f64 / (1.0 + x.abs() as f64)) as f32))), of_closure);
+    assert_ne!(
+        snapshot(Check::unary("softsign", map(|x: f32| (x as f64 / (1.0 + x.abs() as f64)) as f32))),
+        of_closure
+    );
 }
 
 fn formats_come_from_the_types() {
@@ -49,7 +52,10 @@ fn a_closure_that_skips_its_tail_fails() {
 
 fn a_manifest_is_held_to_its_snapshot() {
     let project = Project::with(&["examples/rust/src/softsign.ptx"]);
-    project.write("ulpscope.toml", "source = 'softsign.ptx'\nfunction = 'softsign'\ndtype = 'f32'\ndomain = '0..1'");
+    project.write(
+        "ulpscope.toml",
+        "source = 'softsign.ptx'\nfunction = 'softsign'\ndtype = 'f32'\ndomain = '0..1'",
+    );
     project.run("check --quick --accept", 0);
     let check = || Check::manifest(project.0.path().join("ulpscope.toml")).quick();
     check().assert();

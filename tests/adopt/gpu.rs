@@ -23,7 +23,10 @@ fn a_cubin_gives_the_bits_of_its_ptx() {
 fn a_lost_gpu_stops_no_other_kernel() {
     let project = Project::with(&["tests/fixtures/adopt/unruly.cubin"]);
     let functions = "{ stray = 'x', traps = 'x', slow = 'x', sound = 'x' }";
-    project.write("ulpscope.toml", &format!("source = 'unruly.cubin'\nentry = '{{op}}'\ndtype = 'f32'\nfunction = {functions}"));
+    project.write(
+        "ulpscope.toml",
+        &format!("source = 'unruly.cubin'\nentry = '{{op}}'\ndtype = 'f32'\nfunction = {functions}"),
+    );
     let kernels = project.run("check --quick --device gpu --json", 1).kernels();
     let kinds: Vec<_> = kernels.iter().map(|kernel| kernel["findings"][0]["kind"].as_str()).collect();
     assert_eq!(kinds, [Some("out_of_bounds"), Some("fault"), Some("timeout"), None]);

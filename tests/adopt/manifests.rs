@@ -51,7 +51,8 @@ fn a_cubin_has_the_parameters_of_its_ptx() {
         entries
     };
     assert_eq!(sizes("signatures.cubin"), sizes("signatures.ptx"));
-    let line = "check signatures.cubin --entry in_place --args inout,u32:n --function sqrt --dtype f32 --device cpu";
+    let line =
+        "check signatures.cubin --entry in_place --args inout,u32:n --function sqrt --dtype f32 --device cpu";
     run(&fixtures(), line, 2).says("needs a GPU");
 }
 
@@ -81,7 +82,10 @@ fn a_deviation_applies_only_to_the_kernels_it_names() {
 
 fn mistakes_are_told_with_their_lines() {
     let mistakes = [
-        ("known = [{ kernel = 'other', kind = 'nan', reason = 'r' }]", "test.toml:4: no kernel has this name"),
+        (
+            "known = [{ kernel = 'other', kind = 'nan', reason = 'r' }]",
+            "test.toml:4: no kernel has this name",
+        ),
         ("arrays = 'pandas'", "test.toml:4: arrays"),
         ("args = 'in,u32:n'", "test.toml:4: args"),
         ("source = 'exp.ptx'", "only one of"),
@@ -98,9 +102,11 @@ fn mistakes_are_told_with_their_lines() {
 fn a_changed_header_is_compiled_again() {
     let project = Project::with(&[]);
     let body = "{ if (threadIdx.x < n) out[threadIdx.x] = FACTOR * OTHER * in[threadIdx.x]; }";
-    let source = format!("#include <factor.h>\n__global__ void scale(float *in, float *out, unsigned n) {body}");
+    let source =
+        format!("#include <factor.h>\n__global__ void scale(float *in, float *out, unsigned n) {body}");
     project.write("scale.cu", &source);
-    let line = "eval scale.cu --include . --define OTHER=2 --flags '-O3 -std=c++17' --function 6*x --dtype f32 1";
+    let line =
+        "eval scale.cu --include . --define OTHER=2 --flags '-O3 -std=c++17' --function 6*x --dtype f32 1";
     project.write("factor.h", "#define FACTOR 3");
     project.run(line, 0).says("got 6 ");
     project.write("factor.h", "#define FACTOR 5");

@@ -9,7 +9,8 @@ use crate::{Project, fixtures, run, trials};
 
 pub fn trials() -> Vec<Trial> {
     let python = std::env::var("ULPSCOPE_PYTHON").unwrap_or("python3".into());
-    let has_numpy = Command::new(python).args(["-c", "import numpy"]).output().is_ok_and(|ran| ran.status.success());
+    let has_numpy =
+        Command::new(python).args(["-c", "import numpy"]).output().is_ok_and(|ran| ran.status.success());
     let with_numpy = trials![has_numpy;
         a_name_is_enough,
         a_finding_replays,
@@ -23,7 +24,9 @@ pub fn trials() -> Vec<Trial> {
         a_short_result_is_a_finding,
         a_manifest_shares_one_process,
     ];
-    with_numpy.chain(trials![true; the_example_program_is_checked, a_program_that_is_no_server_is_an_error]).collect()
+    with_numpy
+        .chain(trials![true; the_example_program_is_checked, a_program_that_is_no_server_is_an_error])
+        .collect()
 }
 
 fn only_finding(operator: &str, flags: &str) -> Value {
@@ -56,7 +59,8 @@ fn nothing_is_converted_or_broadcast() {
 
 fn a_parameter_is_a_number() {
     let elu = "lambda x, alpha: np.where(x > 0, x, float(alpha) * np.expm1(x))";
-    run(&fixtures(), &format!("eval 'python:{elu}' --function elu --dtype f64 -inf 3 -inf 5"), 0).says("got -5 ");
+    run(&fixtures(), &format!("eval 'python:{elu}' --function elu --dtype f64 -inf 3 -inf 5"), 0)
+        .says("got -5 ");
 }
 
 fn an_operator_that_cannot_run_is_an_error() {
@@ -95,7 +99,10 @@ fn a_short_result_is_a_finding() {
 fn a_manifest_shares_one_process() {
     let project = Project::with(&[]);
     project.write("ops.py", "from numpy import sqrt, reciprocal\nopen('starts', 'a').write('.')");
-    project.write("ulpscope.toml", "python = 'ops.py:{op}'\nfunction = ['sqrt', 'reciprocal']\ndtype = ['f32', 'f64']");
+    project.write(
+        "ulpscope.toml",
+        "python = 'ops.py:{op}'\nfunction = ['sqrt', 'reciprocal']\ndtype = ['f32', 'f64']",
+    );
     project.run("eval ulpscope.toml 4", 0).says("ops.py:reciprocal.f64");
     assert_eq!(project.read("starts"), ".");
 }
@@ -103,7 +110,9 @@ fn a_manifest_shares_one_process() {
 fn the_example_program_is_checked() {
     let project = Project::with(&["examples/command/libm.c"]);
     let mut compiler = Command::new("cc");
-    assert!(compiler.args(["libm.c", "-o", "libm", "-lm"]).current_dir(&project.0).status().unwrap().success());
+    assert!(
+        compiler.args(["libm.c", "-o", "libm", "-lm"]).current_dir(&project.0).status().unwrap().success()
+    );
     project.run("check --command ./libm --function erf --dtype f32 --quick", 0).says("on host");
     project.run("check --command ./libm --function expm1 --entry erf --dtype f32 --quick", 1);
     project.run("check --command ./libm --function erf --dtype f64", 2).says("only f32");

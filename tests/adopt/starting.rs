@@ -27,7 +27,10 @@ fn init_tells_look_alike_signatures_apart() {
     let entries = ["usqrt_f64", "output_first_elu", "output_first_sqrt", "rows_div", "struct_sqrt"];
     assert_eq!(entries.map(args_of), ["candle", "hpt", "hpt", "vllm", "cubecl"]);
     assert!(declared.iter().all(|kernel| kernel.load().is_ok()));
-    assert!(text.contains("dtype = [\"f32\", \"f64\"]  # guess") && text.contains("# entry = \"padded\""), "{text}");
+    assert!(
+        text.contains("dtype = [\"f32\", \"f64\"]  # guess") && text.contains("# entry = \"padded\""),
+        "{text}"
+    );
 }
 
 fn init_never_overwrites() {
@@ -61,7 +64,10 @@ fn accepted_faults_pass_until_they_get_worse() {
 
 fn an_inline_list_of_deviations_grows() {
     let project = Project::with(&["examples/rust/src/softsign.ptx"]);
-    project.write("ulpscope.toml", "source = 'softsign.ptx'\nfunction = 'softsign'\nknown = [] # mine\ndtype = 'f32'");
+    project.write(
+        "ulpscope.toml",
+        "source = 'softsign.ptx'\nfunction = 'softsign'\nknown = [] # mine\ndtype = 'f32'",
+    );
     project.run("check --quick --accept-known", 0);
     assert!(project.read("ulpscope.toml").contains("# mine"));
     project.run("check --quick", 0).says("known");

@@ -42,7 +42,7 @@ fn the_rule_is_the_assemblers() {
         (1, "div.full.f32 m, a, b; add.f32 x, m, c"),
         (1, "mul.f32 m, a, b; mul.rn.f32 x, m, 0.5"),
         (0, "mul.f32 m, a, b; mul.f32 x, m, 16.0"),
-(0, "mul.f32 m, a, 2.0; sub.f32 x, m, a"),
+        (0, "mul.f32 m, a, 2.0; sub.f32 x, m, a"),
         (0, "mul.rn.f32 m, a, b; add.f32 x, m, c"),
         (0, "mul.f32 m, a, b; add.rn.f32 x, m, c"),
         (0, "mul.ftz.f32 m, a, b; add.f32 x, m, c"),

@@ -40,9 +40,8 @@ fn main() {
                 test();
                 Ok(())
             });
-            trials.push(trial.with_ignored_flag(
-                name.starts_with("gpu_") && matches!(Gpu::shared(), Ok(None)),
-            ));
+            trials
+                .push(trial.with_ignored_flag(name.starts_with("gpu_") && matches!(Gpu::shared(), Ok(None))));
         }
     }
     libtest_mimic::run(&Arguments::from_args(), trials).exit();

@@ -82,8 +82,10 @@ impl Machine<'_, '_, '_> {
         {
             return Ok(());
         }
-        if self.look_up(action, access, lanes).is_some() { return Ok(()); }
-self.each_lane(action, access, element * count, lanes, |machine, lane, address| {
+        if self.look_up(action, access, lanes).is_some() {
+            return Ok(());
+        }
+        self.each_lane(action, access, element * count, lanes, |machine, lane, address| {
             for (index, &slot) in action.outputs.iter().enumerate() {
                 let bits =
                     machine.memory.read(address.wrapping_add((index * element) as u64), element, lane)?;
@@ -134,29 +136,29 @@ self.each_lane(action, access, element * count, lanes, |machine, lane, address| 
     }
 
     /// Loads from a table: the lanes' addresses are in no order, but lie in one region.
-fn look_up(&mut self, action: &Action, access: Access, lanes: &Mask) -> Option<()> {
-    let Input::Slot(base) = action.inputs[0] else { return None };
-    let (element, first) = (access.ty.bytes(), lanes.span().start);
-    self.registers.column(base);
-    let (region, first_offset) = self.memory.region(self.address(action, access, first))?;
-    let addresses = self.registers.filled(base).wide();
-    let to_offset = first_offset.wrapping_sub(addresses[first]);
-    let size = element * action.outputs.len();
-    for (index, &slot) in action.outputs.iter().enumerate() {
-        let column = self.stage.column(index, &self.registers, slot);
-        lanes.lanes().try_for_each(|lane| {
-            let offset = addresses[lane].wrapping_add(to_offset);
-            let bytes = region.get(within(offset, size)).filter(|_| offset & (size as u64 - 1) == 0)?;
-            column.set(lane, from_bytes(&bytes[index * element..][..element]));
-            Some(())
-        })?;
+    fn look_up(&mut self, action: &Action, access: Access, lanes: &Mask) -> Option<()> {
+        let Input::Slot(base) = action.inputs[0] else { return None };
+        let (element, first) = (access.ty.bytes(), lanes.span().start);
+        self.registers.column(base);
+        let (region, first_offset) = self.memory.region(self.address(action, access, first))?;
+        let addresses = self.registers.filled(base).wide();
+        let to_offset = first_offset.wrapping_sub(addresses[first]);
+        let size = element * action.outputs.len();
+        for (index, &slot) in action.outputs.iter().enumerate() {
+            let column = self.stage.column(index, &self.registers, slot);
+            lanes.lanes().try_for_each(|lane| {
+                let offset = addresses[lane].wrapping_add(to_offset);
+                let bytes = region.get(within(offset, size)).filter(|_| offset & (size as u64 - 1) == 0)?;
+                column.set(lane, from_bytes(&bytes[index * element..][..element]));
+                Some(())
+            })?;
+        }
+        self.work += 2 * lanes.count() as u64;
+        self.commit_staged(action, lanes);
+        Some(())
     }
-    self.work += 2 * lanes.count() as u64;
-    self.commit_staged(action, lanes);
-    Some(())
-}
 
-pub(super) fn store(&mut self, action: &Action, access: Access, lanes: &Mask) -> Result<(), Trap> {
+    pub(super) fn store(&mut self, action: &Action, access: Access, lanes: &Mask) -> Result<(), Trap> {
         let (element, values) = (access.ty.bytes(), &action.inputs[1..]);
         if lanes.count() > 1
             && let Some(run) = self.run(action, access, element * values.len(), lanes)

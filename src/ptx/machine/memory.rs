@@ -80,7 +80,8 @@ impl<'a, 'b> Memory<'a, 'b> {
         Some(match window {
             _ if window == Space::Param.window() => (&self.params, offset),
             _ if window == Space::Const.window() => (&self.layout.constants, offset),
-            _ if window == Space::Shared.window() => match offset.checked_sub(Layout::DYNAMIC_SHARED_ADDRESS) {
+            _ if window == Space::Shared.window() => match offset.checked_sub(Layout::DYNAMIC_SHARED_ADDRESS)
+            {
                 Some(offset) => (&self.dynamic_shared, offset),
                 None => (&self.shared, offset),
             },
@@ -91,7 +92,9 @@ impl<'a, 'b> Memory<'a, 'b> {
 
     #[inline]
     pub fn bytes(&self, address: u64, length: usize) -> Result<&[u8], Violation> {
-        self.region(address).and_then(|(region, offset)| region.get(within(offset, length))).ok_or(Violation::OutOfBounds)
+        self.region(address)
+            .and_then(|(region, offset)| region.get(within(offset, length)))
+            .ok_or(Violation::OutOfBounds)
     }
 
     #[inline]

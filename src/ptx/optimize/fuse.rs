@@ -140,7 +140,7 @@ pub fn fuse_sums(code: &mut Code, values: &Values) {
         let factors = factors(code, values, &mut edits, term.index, term.op, user);
         let line = code.instructions[term.index].line;
         absorb(&mut code.instructions[user], position, factors, term.negated, line);
-cancel_doubling(&mut code.instructions[user]);
+        cancel_doubling(&mut code.instructions[user]);
     }
     edits.apply(code);
 }

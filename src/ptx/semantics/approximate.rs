@@ -61,7 +61,7 @@ pub fn function(op: FloatOp) -> Option<Function> {
             }
         };
     }
-    
+
     let half = |function: fn(u16) -> u16| {
         one_by_one(move |[a, ..]| {
             let upper = if op.ty.packed { function((a >> 16) as u16) } else { 0 };

@@ -186,8 +186,8 @@ fn double(kind: FloatKind) -> Option<Function> {
         FloatKind::Neg => unary(|a: f64| or_nan(-a, [a])),
         FloatKind::Abs => unary(|a: f64| or_nan(a.abs(), [a])),
         FloatKind::CopySign => binary(|a: f64, b: f64| b.copysign(a)),
-FloatKind::Min(PLAIN) => binary(|a, b| or_nan(least_double(a, b), [b, a])),
-FloatKind::Max(PLAIN) => binary(|a: f64, b: f64| or_nan(-least_double(-a, -b), [b, a])),
+        FloatKind::Min(PLAIN) => binary(|a, b| or_nan(least_double(a, b), [b, a])),
+        FloatKind::Max(PLAIN) => binary(|a: f64, b: f64| or_nan(-least_double(-a, -b), [b, a])),
         _ => return None,
     })
 }

@@ -89,8 +89,12 @@ pub fn function(kind: IntegerKind, format: Format, result: usize) -> Option<Func
                 if result == 0 { sum } else { u32::from((partial < a) | (sum < partial)) }
             })
         }
-        (AddCarry, U64 | I64) if result == 0 => ternary(|a: u64, b: u64, carry: u32| a.wrapping_add(b).wrapping_add(carry.into())),
-        (AddCarry, U64 | I64) => ternary(|a: u64, b: u64, carry: u32| u32::from((b > !a) | ((b == !a) & (carry != 0)))),
+        (AddCarry, U64 | I64) if result == 0 => {
+            ternary(|a: u64, b: u64, carry: u32| a.wrapping_add(b).wrapping_add(carry.into()))
+        }
+        (AddCarry, U64 | I64) => {
+            ternary(|a: u64, b: u64, carry: u32| u32::from((b > !a) | ((b == !a) & (carry != 0))))
+        }
         (FunnelShift { left, clamp }, _) => ternary(move |low: u32, high: u32, amount: u32| {
             let amount = if clamp { amount.min(32) } else { amount & 31 };
             let right = if left { 32u32.wrapping_sub(amount) } else { amount };
