@@ -82,13 +82,19 @@ pub fn findings(subject: &Subject, generator: &Generator, summary: &Summary) -> 
     let finding = |(&kind, tally): (&Kind, &Tally)| {
         let minimizer = Minimizer { subject, generator, kind };
         let smallest = minimizer.smallest(tally)?;
+        // The simplest input may lie outside those that were tried.
+        let mut reached = tally.clone();
+        reached.merge(Tally {
+            witness: tally.witness.clone(),
+            ..Tally::one(kernel.inputs[0], smallest.clone())
+        });
         let undecided = (kind == Kind::Unjudged).then(|| UNDECIDED.to_owned());
         Ok(Finding {
             kind,
             smallest: Example::of_witness(kernel, &smallest),
             count: tally.count,
             worst: Some(Example::of_witness(kernel, &tally.witness)).filter(|worst| worst.ulp.is_some()),
-            extent: Span::all(kernel.inputs[0], &minimizer.extent(tally)?),
+            extent: Span::all(kernel.inputs[0], &minimizer.extent(&reached)?),
             length: None,
             replay: replay(kernel, &[smallest.case], None),
             message: smallest.message.or(undecided),

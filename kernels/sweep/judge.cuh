@@ -172,9 +172,7 @@ struct Judge {
     }
 
     OUTLINED Answer is_within(const Bounds& bounds, Case input, u32 got, const Spread& spread) const {
-        bool may_be_rounded = spread.steps.low == 0, is_rounded = spread.steps.high == 0;
-        Enclosure absolute = {may_be_rounded ? 0.0 : spread.absolute.low, is_rounded ? 0.0 : spread.absolute.high};
-        Enclosure relative = {may_be_rounded ? 0.0 : spread.relative.low, is_rounded ? 0.0 : spread.relative.high};
+        const Enclosure absolute = spread.absolute, relative = spread.relative;
         Answer within = YES;
         if (spread.ulp.high > 0) within = all(within, meets(bounds.max_ulp, input, spread.ulp));
         if (spread.steps.high > 0) within = all(within, meets(bounds.max_steps, input, spread.steps));

@@ -233,12 +233,7 @@ impl Judge<'_> {
     }
 
     fn is_within(&self, bounds: &FlatBounds, case: &Case, got: u64, spread: &Spread) -> Answer {
-        // The rounded truth meets any absolute or relative bound.
-        let [absolute, relative] = [spread.absolute, spread.relative].map(|error| Enclosure {
-            low: if spread.steps.low == 0.0 { 0.0 } else { error.low },
-            high: if spread.steps.high == 0.0 { 0.0 } else { error.high },
-        });
-        let errors = [spread.ulp, spread.steps, absolute, relative];
+        let errors = [spread.ulp, spread.steps, spread.absolute, spread.relative];
         let mut answer = Answer::Yes;
         for (limit, error) in bounds.limits().into_iter().zip(errors).filter(|(_, error)| error.high > 0.0) {
             answer = answer.min(self.meets(limit, case, error));
@@ -249,7 +244,11 @@ impl Judge<'_> {
                 .map(|want| is_relatively_equal(bounds, self.format.to_f64(got), self.format.to_f64(want)));
             answer = answer.min(Answer::of(below && above, below || above));
         }
-        if answer == Answer::Yes { answer } else { answer.max(self.meets(&bounds.or_abs, case, absolute)) }
+        if answer == Answer::Yes {
+            answer
+        } else {
+            answer.max(self.meets(&bounds.or_abs, case, spread.absolute))
+        }
     }
 
     /// What is wrong with the result before any policy on subnormals. The outer `None` is doubt.

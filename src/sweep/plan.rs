@@ -250,13 +250,12 @@ impl Plan {
             return None;
         }
         let Allowance { mut ulp, absolute, or_abs } = general.allowance;
-        if self.has_relative_bound() && size.low < power_of_two(format.min_exponent()) {
-            ulp = ulp.min(0.5f64.next_down());
+        // Under the normal numbers a relative bound is worth fewer and fewer ULP.
+        if self.has_relative_bound() && ulp.is_finite() {
+            ulp *= (size.low / power_of_two(format.min_exponent())).min(1.0);
         }
         let doubt = if piece.terms == 0 { size.high - size.low } else { 2.0 * size.high * piece.tolerance };
-        let allowed = (ulp.min((absolute * scale).max(0.5f64.next_down())).max(or_abs * scale)
-            - doubt * scale)
-            .min(QUICK_ULP);
+        let allowed = (ulp.min(absolute * scale).max(or_abs * scale) - doubt * scale).min(QUICK_ULP);
         let mask = if truth.has_one_sign() { format.sign_bit() as u32 } else { 0 };
         Some(Segment {
             method: Method::Polynomial,

@@ -4,11 +4,8 @@ use anyhow::Result;
 use libtest_mimic::Trial;
 use ulpscope::error::Kind;
 use ulpscope::format::Format::{self, Bf16, E4m3, F16, F32, I32};
-use ulpscope::generate::Generator;
-use ulpscope::summary::Summary;
-use ulpscope::sweep::{SHARE_TOLERANCE, ULP_TOLERANCE};
 
-use crate::support::{Body, closure, options, swept};
+use crate::support::{Body, assert_agrees_with_mpfr, closure};
 
 struct Scenario {
     name: &'static str,
@@ -112,7 +109,7 @@ const SCENARIOS: &[Scenario] = &[
         function: "where(abs(x * x - 2) < 1e-5, 0 / 0, x)",
         range: "1.41..1.42",
         contract: "relatively_equal = { epsilon = 1e-7, nonzero_floor = 1e-7 }",
-        body: |x, _| Some(x[0] * (1.0 + 2e-7 * noise(x[0]))),
+        body: |x, _| Some(x[0] * (1.0 + 3e-7 * noise(x[0]))),
         findings: &[Kind::Nan, Kind::Ulp],
         ..PLAIN
     },
@@ -135,7 +132,6 @@ const SCENARIOS: &[Scenario] = &[
         contract: "max_ulp = 1",
         body: |x, _| Some(x[0].abs().powf(x[1])),
         findings: &[Kind::Nan, Kind::Overflow, Kind::ZeroSign, Kind::Ulp],
-        ..PLAIN
     },
     Scenario {
         name: "a_pair_of_unlike_formats",
@@ -152,33 +148,7 @@ const SCENARIOS: &[Scenario] = &[
 fn agrees(scenario: &Scenario) -> Result<()> {
     let subject =
         closure(scenario.function, scenario.inputs, scenario.output, scenario.contract, scenario.body)?;
-    let outcome = swept(&subject, &options(scenario.range))?;
-    let cases = Generator::new(&subject.kernel, Some(scenario.range))?.all(1 << 18).expect("few inputs");
-    assert!(cases.len() > 1 << 16, "{} inputs are too few to be screened", cases.len());
-    let exact = Summary::of(&subject, &cases, &subject.trials(&cases)?);
-
-    assert!(outcome.exhaustive);
-    assert_eq!((outcome.inputs, outcome.class_errors), (exact.inputs, exact.class_error_count()));
-    let found: Vec<_> = outcome.findings.iter().map(|finding| (finding.kind, finding.count)).collect();
-    assert_eq!(found, exact.broken.iter().map(|(kind, tally)| (*kind, tally.count)).collect::<Vec<_>>());
-    assert_eq!(found.iter().map(|(kind, _)| *kind).collect::<Vec<_>>(), scenario.findings);
-    assert!(
-        outcome
-            .known_deviations
-            .iter()
-            .map(|group| group.count)
-            .eq(exact.known.values().map(|tally| tally.count))
-    );
-    let is_close = |own: f64, exact: f64| (own - exact).abs() <= ULP_TOLERANCE.max(SHARE_TOLERANCE * exact);
-    assert!(is_close(outcome.mean_ulp, exact.mean_ulp()));
-    assert_eq!(outcome.binades.len(), exact.binades.len());
-    for (own, exact) in outcome.binades.iter().zip(exact.binades.values()) {
-        assert!(is_close(own.ulp, exact.measure.ulp), "{own:?} against {exact:?}");
-    }
-    assert_eq!(
-        outcome.histogram.iter().map(|bucket| bucket.count).sum::<u64>(),
-        exact.histogram.iter().sum::<u64>()
-    );
+    assert_eq!(assert_agrees_with_mpfr(&subject, scenario.range)?, scenario.findings);
     Ok(())
 }
 

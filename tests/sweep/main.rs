@@ -1,6 +1,7 @@
 //! Sweeps: their screens, their verdicts, shards, the cache, and that both devices agree.
 
 mod agreement;
+mod contracts;
 mod screens;
 mod support;
 
@@ -180,6 +181,10 @@ fn main() {
         trial!(merging_refuses_what_is_not_one_whole),
         trial!(both_devices_give_the_same_result).with_ignored_flag(!has_gpu),
     ];
-    let trials = trials.into_iter().chain(agreement::trials()).chain(screens::trials());
+    let trials = trials
+        .into_iter()
+        .chain(agreement::trials())
+        .chain(contracts::trials(has_gpu))
+        .chain(screens::trials());
     libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit();
 }

@@ -1,14 +1,18 @@
 //! Kernels made of closures, and ways to compare sweeps.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use itertools::Itertools;
 use ulpscope::cache::Cache;
 use ulpscope::device::{Batch, Device, RunError, Runner};
+use ulpscope::error::Kind;
 use ulpscope::format::Format;
 use ulpscope::function::Reference;
+use ulpscope::generate::Generator;
 use ulpscope::kernel::{Code, Kernel, Origin, Spec, bundled};
 use ulpscope::outcome::Outcome;
 use ulpscope::subject::Subject;
-use ulpscope::sweep::{Options, Watch, sweep};
+use ulpscope::summary::Summary;
+use ulpscope::sweep::{Options, SHARE_TOLERANCE, ULP_TOLERANCE, Watch, sweep};
 
 /// Takes the arguments and the launch's length. `None` leaves the result unwritten.
 pub type Body = fn(&[f64], usize) -> Option<f64>;
@@ -83,4 +87,41 @@ pub fn swept(subject: &Subject, options: &Options) -> Result<Outcome> {
 pub fn placeless(outcome: &Outcome) -> serde_json::Value {
     let outcome = Outcome { device: String::new(), hardware: String::new(), ..outcome.clone() };
     serde_json::to_value(outcome).expect("outcomes serialize")
+}
+
+/// Fails unless a screened sweep says what MPFR says when it judges each input. Gives the kinds found.
+pub fn assert_agrees_with_mpfr(subject: &Subject, range: &str) -> Result<Vec<Kind>> {
+    let outcome = swept(subject, &options(range))?;
+    let cases = Generator::new(&subject.kernel, Some(range))?.all(1 << 18).expect("few inputs");
+    ensure!(cases.len() > 1 << 16, "{} inputs are too few to be screened", cases.len());
+    let exact = Summary::of(subject, &cases, &subject.trials(&cases)?);
+
+    let found = outcome.findings.iter().filter(|finding| finding.kind != Kind::StaleDeviation);
+    let screened_counts = (
+        [outcome.inputs, outcome.class_errors, outcome.histogram.iter().map(|bucket| bucket.count).sum()],
+        found.map(|finding| (finding.kind, finding.count)).collect_vec(),
+        outcome.known_deviations.iter().map(|group| group.count).collect_vec(),
+    );
+    let exact_counts = (
+        [exact.inputs, exact.class_error_count(), exact.histogram.iter().sum()],
+        exact.broken.iter().map(|(kind, tally)| (*kind, tally.count)).collect_vec(),
+        exact.known.values().map(|tally| tally.count).collect_vec(),
+    );
+    ensure!(outcome.exhaustive, "the sweep left {} inputs unjudged", outcome.unjudged);
+    ensure!(
+        screened_counts == exact_counts,
+        "the sweep counts {screened_counts:?}, and MPFR {exact_counts:?}"
+    );
+
+    let mut errors = vec![(outcome.mean_ulp, exact.mean_ulp()), (outcome.max_ulp, exact.max_ulp())];
+    // Small integers share a cell, which has one worst input.
+    if subject.kernel.inputs[0].is_float() {
+        let peaks = outcome.binades.iter().zip_eq(exact.binades.values());
+        errors.extend(peaks.map(|(screened, exact)| (screened.ulp, exact.measure.ulp)));
+    }
+    for (screened, exact) in errors {
+        let tolerance = ULP_TOLERANCE.max(SHARE_TOLERANCE * exact);
+        ensure!((screened - exact).abs() <= tolerance, "the sweep measures {screened} ULP, and MPFR {exact}");
+    }
+    Ok(exact.broken.into_keys().collect())
 }

@@ -99,7 +99,7 @@ impl<'a> Lexer<'a> {
         let (file, line, _column) = (self.count()?, self.count()?, self.count()?);
         while self.eat(',') {
             if self.word()? == "inlined_at" {
-                (self.count()?, self.count()?, self.count()?);
+                let _file_line_column = (self.count()?, self.count()?, self.count()?);
             } else {
                 self.advance();
                 self.offset()?;
