@@ -1,6 +1,7 @@
 //! Turns any strategy's summary into an outcome, with a minimized finding for each broken promise.
 
 use anyhow::Result;
+use rayon::prelude::*;
 
 use crate::contract::{Known, Limit};
 use crate::error::Kind;
@@ -49,7 +50,8 @@ pub fn conclude(
         mean_ulp: summary.mean_ulp(),
         class_errors: summary.class_error_count(),
         worst: summary.worst().map(|sample| Example::of_sample(kernel, sample)),
-        findings: [findings(subject, generator, summary)?, instruction_findings(kernel)].concat(),
+        findings: [findings(subject, generator, summary, covered_all)?, instruction_findings(kernel)]
+            .concat(),
         histogram: edges.zip(summary.histogram).map(|(up_to, count)| Bucket { up_to, count }).collect(),
         binades: summary.binades.values().map(|sample| Peak::of(kernel, sample)).collect(),
         heat_map: summary.heat_map.rows(),
@@ -74,27 +76,31 @@ pub fn conclude(
     Ok(outcome)
 }
 
-/// One minimized finding for each kind of failure in the summary.
-pub fn findings(subject: &Subject, generator: &Generator, summary: &Summary) -> Result<Vec<Finding>> {
+/// One minimized finding for each kind of failure in the summary. Unless it `covered_all` inputs, the
+/// failures' intervals are pushed out as far as they reach.
+pub fn findings(
+    subject: &Subject,
+    generator: &Generator,
+    summary: &Summary,
+    covered_all: bool,
+) -> Result<Vec<Finding>> {
     let kernel = &subject.kernel;
     // A launch that stops leaves its other inputs unjudged, which is no second fault.
     let was_stopped = summary.broken.keys().any(|kind| kind.stops_a_launch());
     let finding = |(&kind, tally): (&Kind, &Tally)| {
         let minimizer = Minimizer { subject, generator, kind };
         let smallest = minimizer.smallest(tally)?;
-        // The simplest input may lie outside those that were tried.
-        let mut reached = tally.clone();
-        reached.merge(Tally {
-            witness: tally.witness.clone(),
-            ..Tally::one(kernel.inputs[0], smallest.clone())
-        });
+        let extent = match covered_all {
+            true => tally.extent(kernel.inputs[0], MAX_INTERVALS),
+            false => minimizer.extent(tally, &smallest)?,
+        };
         let undecided = (kind == Kind::Unjudged).then(|| UNDECIDED.to_owned());
         Ok(Finding {
             kind,
             smallest: Example::of_witness(kernel, &smallest),
             count: tally.count,
             worst: Some(Example::of_witness(kernel, &tally.witness)).filter(|worst| worst.ulp.is_some()),
-            extent: Span::all(kernel.inputs[0], &minimizer.extent(&reached)?),
+            extent: Span::all(kernel.inputs[0], &extent),
             length: None,
             replay: replay(kernel, &[smallest.case], None),
             message: smallest.message.or(undecided),
@@ -102,7 +108,7 @@ pub fn findings(subject: &Subject, generator: &Generator, summary: &Summary) -> 
     };
     summary
         .broken
-        .iter()
+        .par_iter()
         .filter(|(kind, _)| !(was_stopped && **kind == Kind::Unjudged))
         .map(finding)
         .collect()

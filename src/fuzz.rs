@@ -131,7 +131,8 @@ impl Fuzzer {
 impl Target {
     fn failure(&self, cases: &[Case], trials: &[Trial]) -> Result<String> {
         let kernel = &self.subject.kernel;
-        let found = findings(self.subject, &self.generator, &Summary::of(self.subject, cases, trials))?;
+        let found =
+            findings(self.subject, &self.generator, &Summary::of(self.subject, cases, trials), false)?;
         let describe = |finding| {
             format!(
                 "FAIL {}  {}\n{}",

@@ -63,13 +63,14 @@ pub fn simpler(format: Format, bits: u64) -> Vec<u64> {
     let payloads = (0..format.precision())
         .filter(|_| format.is_nan(bits))
         .flat_map(|low| [bits >> low << low, bits | ((1 << low) - 1)]);
-    let own = complexity(format, bits);
-    let ranked = values
-        .chain(payloads)
-        .chain([bits & !format.sign_bit()])
-        .unique()
-        .map(|bits| (complexity(format, bits), bits));
-    ranked.filter(|(rank, _)| *rank < own).sorted().map(|(_, bits)| bits).collect()
+    simplest_first(format, values.chain(payloads).chain([bits & !format.sign_bit()]), bits)
+}
+
+/// Those of `values` that are simpler than `limit`.
+fn simplest_first(format: Format, values: impl IntoIterator<Item = u64>, limit: u64) -> Vec<u64> {
+    let limit = complexity(format, limit);
+    let ranked = values.into_iter().unique().map(|bits| (complexity(format, bits), bits));
+    ranked.filter(|(rank, _)| *rank < limit).sorted().map(|(_, bits)| bits).collect()
 }
 
 /// The simplest input that `first_hit` picks, among those that can be reached from a tally's witnesses.
@@ -84,17 +85,16 @@ pub fn shrink(
     // Another of the failing inputs may lie nearer to a simple one than the worst does.
     let ends = tally.spans.values().flat_map(|span| [span.first, span.last]).map(|rank| format.unrank(rank));
     let distance_from_one = |bits: &u64| format.magnitude(*bits).abs_diff(format.nearest(1.0));
-    let mut others: Vec<u64> = ends.sorted_by_key(distance_from_one).take(2).collect();
+    let mut others: Vec<u64> =
+        ends.filter(|&end| end != best.case[0]).sorted_by_key(distance_from_one).take(2).collect();
     for _ in 0..rounds {
         let before = best.case;
         for (index, axis) in generator.axes.iter().enumerate().rev() {
             let own = best.case[index];
             let mut values = simpler(axis.format, own);
-            if index == 0 {
+            if index == 0 && !others.is_empty() {
                 values.extend(others.drain(..).flat_map(|other| simpler(format, other)));
-                values.retain(|&bits| complexity(format, bits) < complexity(format, own));
-                values.sort_by_cached_key(|&bits| complexity(format, bits));
-                values.dedup();
+                values = simplest_first(format, values, own);
             }
             let admitted = values.into_iter().filter(|&bits| axis.admits(bits));
             let cases: Vec<Case> = admitted.map(|bits| with(best.case, index, bits)).collect();
@@ -135,9 +135,11 @@ impl Minimizer<'_> {
     }
 
     /// The intervals of the first argument that hold the failures, each pushed out to where they stop.
-    pub fn extent(&self, tally: &Tally) -> Result<Vec<Interval>> {
+    pub fn extent(&self, tally: &Tally, smallest: &Witness) -> Result<Vec<Interval>> {
         let axis = &self.generator.axes[0];
-        let mut intervals = tally.extent(axis.format, MAX_INTERVALS);
+        let mut failures = Tally::one(axis.format, smallest.clone());
+        failures.merge(tally.clone());
+        let mut intervals = failures.extent(axis.format, MAX_INTERVALS);
         if self.kind.is_of_a_value() {
             for interval in &mut intervals {
                 interval.first = self.reach(&tally.witness.case, interval.first, axis.range.first)?;

@@ -21,7 +21,7 @@ fn every_source_has_fresh_ptx() {
     let sources = paths.iter().map(|path| Source::read(path, &kernels()).unwrap());
     let outdated: Vec<_> = sources
         .filter(|source| source.state() != State::Fresh)
-        .map(|source| format!("{:?}: the PTX of {}", source.state(), source.path.display()))
+        .map(|source| format!("{:?}: the output of {}", source.state(), source.path.display()))
         .collect();
     assert!(outdated.is_empty(), "{}\nRun scripts/build-kernels", outdated.join("\n"));
 }
@@ -51,7 +51,7 @@ fn state_after_edit(file: &str, old: &str, new: &str) -> State {
     fs::write(root.join("include/unused.cuh"), "header").unwrap();
     let read = || Source::read(&root.join("k.cu"), root).unwrap();
     assert_eq!(read().state(), State::Missing);
-    fs::write(read().ptx_path(), read().stamp("add.f32")).unwrap();
+    fs::write(read().output_path(), read().stamp(b"add.f32")).unwrap();
 
     let text = fs::read_to_string(root.join(file)).unwrap();
     assert!(text.contains(old));

@@ -1,4 +1,4 @@
-//! Compiles the named CUDA sources, or else every stale one under kernels/, to the PTX beside each.
+//! Compiles the named CUDA sources, or else every stale one under kernels/, to the PTX or fatbin beside each.
 //! It also writes each function's fuzz target.
 //!
 //! Run it through scripts/build-kernels, which installs the pinned compiler.
@@ -6,13 +6,13 @@
 mod fuzz_targets;
 mod generated;
 
+use std::env;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::{env, fs};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use rayon::prelude::*;
-use ulpscope::kernel::compile::{Compiler, compilers};
+use ulpscope::kernel::compile::{Compiler, compilers, nvcc};
 
 use generated::{NVCC_VERSION, Source, State, files_under};
 
@@ -56,11 +56,15 @@ fn is_pinned(compiler: &Compiler) -> bool {
     matches!(compiler, Compiler::Nvcc { .. }) && compiler.version().is_ok_and(|found| found == NVCC_VERSION)
 }
 
-fn build(nvcc: &Compiler, source: &Source) -> Result<()> {
-    let body = without_path_hashes(nvcc.compile(&source.path, &source.options)?);
-    let ptx = source.ptx_path();
-    fs::write(&ptx, source.stamp(&body)).with_context(|| format!("cannot write {}", ptx.display()))?;
-    println!("Built {}", ptx.display());
+fn build(compiler: &Compiler, source: &Source) -> Result<()> {
+    let body = match compiler {
+        Compiler::Nvcc { program } if source.is_fatbin() => {
+            nvcc::build(program, &source.path, &source.options.arguments())?
+        }
+        _ => without_path_hashes(compiler.compile(&source.path, &source.options)?).into_bytes(),
+    };
+    ulpscope::files::write(&source.output_path(), source.stamp(&body))?;
+    println!("Built {}", source.output_path().display());
     Ok(())
 }
 

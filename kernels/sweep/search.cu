@@ -1,5 +1,5 @@
 // Makes the inputs of a search's runs, and finds the worst result of each. It mirrors src/lens/mod.rs.
-// nvcc-flags: -fmad=false
+// nvcc-flags: -fmad=false -fatbin
 
 #include "buffers.cuh"
 

@@ -2,7 +2,7 @@
 // It is a kernel of its own because its calls and its stack would make the quick test spill its registers.
 //
 // Both devices must round alike, so nothing is fused unless it says so.
-// nvcc-flags: -fmad=false
+// nvcc-flags: -fmad=false -fatbin
 
 #include "tables.cuh"
 

@@ -36,7 +36,7 @@ pub fn weigh(ledger: &Ledger, outcome: &mut Outcome) -> Result<()> {
         changed = changed.max(summary.inputs + summary.unjudged);
         max_ulp = max_ulp.max(summary.max_ulp());
         summary.broken.retain(|kind, _| outcome.findings.iter().all(|finding| finding.kind != *kind));
-        for mut finding in findings(&variant, ledger.generator, &summary)? {
+        for mut finding in findings(&variant, ledger.generator, &summary, false)? {
             finding.message = Some(format!("only if the uncertain pairs are {way}; a GPU settles it"));
             outcome.findings.push(finding);
         }

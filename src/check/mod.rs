@@ -96,7 +96,7 @@ pub fn check(subject: &Subject, options: &Options) -> Result<Checked> {
 fn observe(ledger: &Ledger, fixed: &[Case], covered_all: bool) -> Result<Observation> {
     let trials: Vec<_> = fixed.iter().filter_map(|case| Some((case, ledger.trial(case)?))).collect();
     Observation::new(ledger.subject, ledger.generator, &trials, covered_all, |summary| {
-        findings(ledger.subject, ledger.generator, summary)
+        findings(ledger.subject, ledger.generator, summary, covered_all)
     })
 }
 

@@ -148,7 +148,7 @@ impl Lens {
     }
 }
 
-#[multiversion::multiversion(targets("x86_64+avx2+fma"))]
+#[multiversion::multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2+fma"))]
 fn worst(lens: &Lens, format: Format, results: &[u8]) -> u64 {
     let mut scores = vec![0; lens.count as usize];
     let places = scores.iter_mut().enumerate();

@@ -139,7 +139,10 @@ impl Library {
     }
 }
 
-#[multiversion::multiversion(targets("x86_64+avx2+fma+bmi2"))]
+#[multiversion::multiversion(targets(
+    "x86_64+avx512f+avx512bw+avx512dq+avx512vl+bmi2",
+    "x86_64+avx2+fma+bmi2"
+))]
 fn run(library: &Library, program: Program, arguments: &Arguments) -> Enclosure {
     let steps = library.steps(program);
     if let [only] = steps {
@@ -153,7 +156,10 @@ fn run(library: &Library, program: Program, arguments: &Arguments) -> Enclosure 
     values[steps.len() - 1]
 }
 
-#[multiversion::multiversion(targets("x86_64+avx2+fma+bmi2"))]
+#[multiversion::multiversion(targets(
+    "x86_64+avx512f+avx512bw+avx512dq+avx512vl+bmi2",
+    "x86_64+avx2+fma+bmi2"
+))]
 fn run_many(library: &Library, program: Program, columns: &[Vec<f64>], values: &mut [Enclosure]) {
     let count = columns[0].len();
     for (place, step) in library.steps(program).iter().enumerate() {

@@ -119,7 +119,7 @@ impl HostEngine<'_> {
 }
 
 /// Fills `column` with an argument's values for `block`, and repeats the last as padding.
-#[multiversion::multiversion(targets("x86_64+avx2"))]
+#[multiversion::multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2"))]
 fn generate(plan: &Plan, argument: usize, block: Interval, column: &mut [u8]) {
     let (space, format) = (&plan.space, plan.space.formats[argument]);
     let (shift, mask, sign) = (space.shifts[argument], format.mask() as u32, format.sign_bit() as u32);

@@ -136,12 +136,8 @@ pub fn sweep(subject: &Subject, options: &Options, watch: &Watch) -> Result<Outc
     let kernel = &subject.kernel;
     let space = Space::of(kernel, range(subject, options)?)
         .filter(|space| space.count(space.whole()) > UNSCREENED_LIMIT);
-    let (screen, rehearsal) = std::thread::scope(|scope| {
-        // The engine reports any error in loading, when it tries again.
-        scope.spawn(|| space.as_ref().and(subject.runner.gpu()).map(gpu::warm_up));
-        let screen = || space.as_ref().map_or(Ok(None), |space| screening::screen(kernel, space, options));
-        rayon::join(screen, || rehearse(subject, options))
-    });
+    let screen = || space.as_ref().map_or(Ok(None), |space| screening::screen(kernel, space, options));
+    let (screen, rehearsal) = rayon::join(screen, || rehearse(subject, options));
     let (screen, rehearsal) = (screen?, rehearsal?);
     mark("screen");
     let generator = || Generator::new(kernel, options.range.as_deref());
@@ -242,7 +238,8 @@ fn finish(
     // Minimizing from the worst input alone gives the shard that holds it the same counterexample as the whole.
     let mut narrowed = partial.summary.clone();
     narrowed.broken.values_mut().for_each(|tally| *tally = Tally::one(format, tally.witness.clone()));
-    let mut outcome = conclude(subject, generator, &narrowed, false)?;
+    // `describe` puts in the true extents and coverage.
+    let mut outcome = conclude(subject, generator, &narrowed, true)?;
     outcome
         .findings
         .extend(rehearsal.into_iter().filter(|finding| !narrowed.broken.contains_key(&finding.kind)));

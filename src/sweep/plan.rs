@@ -64,6 +64,14 @@ pub struct Segment {
     pub allowance: Allowance,
 }
 
+impl Segment {
+    /// Whether a result is of the right class, or sign.
+    #[inline(always)]
+    pub fn fits(&self, got: u32) -> bool {
+        (got & self.mask).wrapping_sub(self.least) <= self.span
+    }
+}
+
 /// All that a device needs to screen a kernel's results.
 pub struct Plan {
     pub space: Space,

@@ -14,7 +14,7 @@ use crate::screen::Enclosure;
 const LEN: usize = TILE as usize;
 
 /// The inputs whose polynomials advance together, enough to hide the latency of each multiply-add.
-const LANES: usize = 32;
+const LANES: usize = 64;
 
 /// The inputs that go through a program together: their intermediate values stay in the first-level cache.
 const PROGRAM_BATCH: usize = 128;
@@ -40,7 +40,10 @@ impl Default for Scratch {
 }
 
 /// Screens the results of the tile that starts at index `first`.
-#[multiversion::multiversion(targets("x86_64+avx2+fma+bmi2+f16c"))]
+#[multiversion::multiversion(targets(
+    "x86_64+avx512f+avx512bw+avx512dq+avx512vl+bmi2",
+    "x86_64+avx2+fma+bmi2+f16c"
+))]
 pub fn screen(
     plan: &Plan,
     first: u32,
@@ -50,20 +53,31 @@ pub fn screen(
     cell: &mut CellHarvest,
 ) {
     let segment = plan.segment_at(first);
-    unpack(plan.output, results, scratch);
-    let mut next = first;
+    unpack_bits(plan.output, results, &mut scratch.bits);
+    let (mut next, mut digest, mut differences) = (first, totals.digest, 0);
     for &got in &scratch.bits {
-        totals.digest = totals.digest.wrapping_add(score::digest(next, got));
+        digest = digest.wrapping_add(score::digest(next, got));
+        differences |= got ^ scratch.bits[0];
         next = next.wrapping_add(1);
     }
+    totals.digest = digest;
+    // Over most of the number line a function is NaN, infinite or constant, and one result stands for all.
+    if let Some(score) = constant_score(plan, segment, scratch.bits[0]).filter(|_| differences == 0) {
+        totals.add_steps(u128::from(score) * u128::from(TILE));
+        cell.worst = cell.worst.max(record(score, first));
+        for (above, edge) in totals.above.iter_mut().zip(score::histogram_edges()) {
+            *above += if score > edge { u64::from(TILE) } else { 0 };
+        }
+        return;
+    }
 
+    unpack_values(plan.output, scratch);
     match segment.method {
         Method::Polynomial => score_polynomial(plan, segment, first, scratch),
         Method::Class => {
             let poison = plan.poison();
             for (score, &got) in scratch.scores.iter_mut().zip(&scratch.bits) {
-                let fits = (got & segment.mask).wrapping_sub(segment.least) <= segment.span && got != poison;
-                *score = if fits { 0 } else { PENDING };
+                *score = if segment.fits(got) && got != poison { 0 } else { PENDING };
             }
         }
         Method::Enclosures if is_programmed(plan, segment) => score_program(plan, segment, first, scratch),
@@ -89,17 +103,41 @@ pub fn screen(
     }
 }
 
+/// The score of `got`, if the truth is the same throughout the segment and `got` passes its quick test.
 #[inline(always)]
-fn unpack(format: Format, results: &[u8], scratch: &mut Scratch) {
+fn constant_score(plan: &Plan, segment: &Segment, got: u32) -> Option<u32> {
+    let score = match segment.method {
+        Method::Class => 0,
+        Method::Polynomial if segment.terms < 2 => {
+            quick_score(segment, plan.output.to_f64(got.into()), segment.constant)
+        }
+        _ => return None,
+    };
+    (score <= segment.allowed && segment.fits(got) && got != plan.poison()).then_some(score)
+}
+
+/// The score of an error up to [`QUICK_ULP`], and a higher one for any other.
+#[inline(always)]
+fn quick_score(segment: &Segment, got: f64, truth: f64) -> u32 {
+    let shifted = (got - truth).abs().mul_add(segment.per_ulp, SHIFTER);
+    let ceiling = SHIFTER + QUICK_ULP + 1.0;
+    (if shifted < ceiling { shifted } else { ceiling }).to_bits() as u32
+}
+
+#[inline(always)]
+fn unpack_bits(format: Format, results: &[u8], bits: &mut [u32; LEN]) {
     match format.bytes() {
-        4 => scratch.bits.copy_from_slice(bytemuck::cast_slice(results)),
-        2 => scratch
-            .bits
+        4 => bits.copy_from_slice(bytemuck::cast_slice(results)),
+        2 => bits
             .iter_mut()
             .zip(bytemuck::cast_slice::<_, u16>(results))
             .for_each(|(bits, &got)| *bits = got.into()),
-        _ => scratch.bits.iter_mut().zip(results).for_each(|(bits, &got)| *bits = got.into()),
+        _ => bits.iter_mut().zip(results).for_each(|(bits, &got)| *bits = got.into()),
     }
+}
+
+#[inline(always)]
+fn unpack_values(format: Format, scratch: &mut Scratch) {
     let pairs = scratch.values.iter_mut().zip(&scratch.bits);
     match format {
         Format::F32 => pairs.for_each(|(value, &bits)| *value = f32::from_bits(bits)),
@@ -126,13 +164,11 @@ fn score_polynomial(plan: &Plan, segment: &Segment, first: u32, scratch: &mut Sc
         }
         start += LANES as f64 * segment.slope;
         for lane in 0..LANES {
-            let shifted = (f64::from(values[lane]) - truths[lane]).abs().mul_add(segment.per_ulp, SHIFTER);
-            let ceiling = SHIFTER + QUICK_ULP + 1.0;
-            scores[lane] = (if shifted < ceiling { shifted } else { ceiling }).to_bits() as u32;
+            scores[lane] = quick_score(segment, values[lane].into(), truths[lane]);
         }
     }
     for (score, got) in scratch.scores.iter_mut().zip(&scratch.bits) {
-        let passes = (*score <= segment.allowed) & (got & segment.mask == segment.least);
+        let passes = (*score <= segment.allowed) & segment.fits(*got);
         *score = if passes { *score } else { PENDING };
     }
 }

@@ -6,13 +6,14 @@ mod runner;
 pub use runner::GpuRunner;
 
 use std::ffi::c_void;
+use std::ptr;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow};
 use cudarc::driver::sys::{self, CUresult};
-use cudarc::driver::{CudaContext, CudaFunction, CudaModule, CudaStream, DriverError, result};
+use cudarc::driver::{CudaContext, CudaFunction, CudaModule, CudaStream, DriverError};
 
 use super::RunError;
 use crate::error::Kind;
@@ -99,6 +100,8 @@ pub struct Geometry {
     pub grid: u32,
     pub block: u32,
     pub shared_bytes: u32,
+    /// Whether its blocks go ahead of those that other streams have waiting.
+    pub is_urgent: bool,
 }
 
 /// Queues a launch whose parameters are raw bytes.
@@ -110,22 +113,31 @@ pub unsafe fn launch(
     function: &CudaFunction,
     stream: &CudaStream,
     geometry: Geometry,
-    params: &[Vec<u8>],
+    params: &[impl AsRef<[u8]>],
 ) -> Result<()> {
     let mut pointers: Vec<*mut c_void> =
-        params.iter().map(|bytes| bytes.as_ptr().cast_mut().cast()).collect();
-    let Geometry { grid, block, shared_bytes } = geometry;
+        params.iter().map(|bytes| bytes.as_ref().as_ptr().cast_mut().cast()).collect();
+    let Geometry { grid, block, shared_bytes, is_urgent } = geometry;
+    let mut priority = sys::CUlaunchAttribute {
+        id: sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PRIORITY,
+        pad: [0; 4],
+        value: sys::CUlaunchAttributeValue { priority: -1 },
+    };
+    let config = sys::CUlaunchConfig {
+        gridDimX: grid,
+        gridDimY: 1,
+        gridDimZ: 1,
+        blockDimX: block,
+        blockDimY: 1,
+        blockDimZ: 1,
+        sharedMemBytes: shared_bytes,
+        hStream: stream.cu_stream(),
+        attrs: &mut priority,
+        numAttrs: is_urgent.into(),
+    };
     stream.context().bind_to_thread()?;
     // SAFETY: the caller vouches for the parameters, which the driver copies before it returns.
-    unsafe {
-        result::launch_kernel(
-            function.cu_function(),
-            (grid, 1, 1),
-            (block, 1, 1),
-            shared_bytes,
-            stream.cu_stream(),
-            &mut pointers,
-        )
-    }
-    .map_err(|error| anyhow!("the GPU refused a launch of {grid} blocks of {block} threads: {error}"))
+    unsafe { sys::cuLaunchKernelEx(&config, function.cu_function(), pointers.as_mut_ptr(), ptr::null_mut()) }
+        .result()
+        .map_err(|error| anyhow!("the GPU refused a launch of {grid} blocks of {block} threads: {error}"))
 }

@@ -62,6 +62,7 @@ impl GpuRunner {
             grid: signature.grid(len),
             block: signature.block,
             shared_bytes: signature.shared_bytes,
+            is_urgent: false,
         };
         // SAFETY: loading the kernel checked its signature against the entry's parameters.
         unsafe { launch(&self.loaded.function, stream, geometry, &signature.encode(len, scalars, addresses)) }

@@ -1,7 +1,7 @@
 //! Compiles CUDA C++ to PTX with whichever of NVIDIA's compilers is installed. Neither needs a GPU.
 
 mod find;
-mod nvcc;
+pub mod nvcc;
 mod nvrtc;
 
 use std::fmt;
@@ -33,7 +33,7 @@ pub struct Options {
 }
 
 impl Options {
-    pub(super) fn arguments(&self) -> Vec<String> {
+    pub fn arguments(&self) -> Vec<String> {
         let mut arguments = self.flags.clone();
         if !self.flags.iter().any(|flag| ARCHITECTURE_FLAGS.contains(&flag_name(flag))) {
             arguments.push(DEFAULT_ARCHITECTURE.to_owned());

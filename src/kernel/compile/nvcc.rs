@@ -14,12 +14,18 @@ pub fn version(program: &Path) -> Result<String> {
 }
 
 pub fn compile(program: &Path, source: &Path, arguments: &[String]) -> Result<String> {
+    let ptx = build(program, source, &[arguments, &["--ptx".to_owned()]].concat())?;
+    String::from_utf8(ptx).context("nvcc wrote no PTX")
+}
+
+/// The file that nvcc makes of `source`, of whatever kind `arguments` ask for.
+pub fn build(program: &Path, source: &Path, arguments: &[String]) -> Result<Vec<u8>> {
     let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
-    let ptx = scratch.path().join("out.ptx");
+    let output = scratch.path().join("output");
     // The leading "./" keeps a name that starts with a dash from being read as a flag.
     let source = Path::new(".").join(source);
-    run(Command::new(program).args(arguments).arg("--ptx").arg(source).arg("-o").arg(&ptx))?;
-    fs::read_to_string(&ptx).context("nvcc wrote no PTX")
+    run(Command::new(program).args(arguments).arg(source).arg("-o").arg(&output))?;
+    fs::read(&output).context("nvcc wrote nothing")
 }
 
 fn run(command: &mut Command) -> Result<String> {

@@ -83,7 +83,7 @@ fn new_lines(bytes: usize) -> Vec<Line> {
     vec![Line::zeroed(); bytes / size_of::<Line>()]
 }
 
-#[multiversion(targets("x86_64+avx2"))]
+#[multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2"))]
 fn all_equal<T: Copy + Default + PartialEq + BitXor<Output = T> + BitOr<Output = T>>(lanes: &[T]) -> bool {
     let is_even =
         |part: &[T]| part.iter().fold(T::default(), |odd, &lane| odd | (lane ^ lanes[0])) == T::default();
@@ -91,7 +91,7 @@ fn all_equal<T: Copy + Default + PartialEq + BitXor<Output = T> + BitOr<Output =
     is_even(&lanes[..lanes.len().min(CHUNK)]) && is_even(lanes)
 }
 
-#[multiversion(targets("x86_64+avx2"))]
+#[multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2"))]
 fn fill_narrow(lanes: &mut [u32], mut value: u32, step: u32) {
     for lane in lanes {
         *lane = value;
@@ -99,7 +99,7 @@ fn fill_narrow(lanes: &mut [u32], mut value: u32, step: u32) {
     }
 }
 
-#[multiversion(targets("x86_64+avx2"))]
+#[multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2"))]
 fn fill_wide(lanes: &mut [u64], mut value: u64, step: u64) {
     for lane in lanes {
         *lane = value;

@@ -108,16 +108,36 @@ impl<'a, T: Lane> Cursor<'a, T> {
     }
 }
 
+#[derive(Clone, Copy)]
+#[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
+enum Vectors {
+    None,
+    /// AVX2, or whatever another architecture always has.
+    Narrow,
+    /// AVX-512.
+    Wide,
+}
+
 struct Vectorized<F, Signature> {
     function: F,
-    /// Whether this processor can execute `run`.
-    is_supported: bool,
+    /// What this processor can execute.
+    vectors: Vectors,
     signature: PhantomData<Signature>,
 }
 
 impl<A: Lane, B: Lane, C: Lane, R: Lane, F: Fn(A, B, C) -> R> Vectorized<F, (A, B, C, R)> {
     #[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2,fma,bmi2,lzcnt"))]
-    unsafe fn run(&self, sources: &Sources, result: &mut [R], lanes: Range<usize>) {
+    unsafe fn run_narrow(&self, sources: &Sources, result: &mut [R], lanes: Range<usize>) {
+        self.run(sources, result, lanes)
+    }
+
+    #[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx512bw,avx512dq,avx512vl,bmi2,lzcnt"))]
+    unsafe fn run_wide(&self, sources: &Sources, result: &mut [R], lanes: Range<usize>) {
+        self.run(sources, result, lanes)
+    }
+
+    #[inline(always)]
+    fn run(&self, sources: &Sources, result: &mut [R], lanes: Range<usize>) {
         let mut repeated = (None, None, None);
         let mut a = Cursor::new(sources[0], &lanes, &mut repeated.0);
         let mut b = Cursor::new(sources[1], &lanes, &mut repeated.1);
@@ -146,24 +166,32 @@ where
     }
 
     fn columns(&self, sources: &Sources, result: &mut [Line], lanes: Range<usize>) -> bool {
-        if !self.is_supported {
-            return false;
-        }
+        let run = match self.vectors {
+            Vectors::None => return false,
+            Vectors::Narrow => Self::run_narrow,
+            Vectors::Wide => Self::run_wide,
+        };
         // SAFETY: the processor has the features that `run` is compiled for.
-        unsafe { self.run(sources, bytemuck::cast_slice_mut(result), lanes) };
+        unsafe { run(self, sources, bytemuck::cast_slice_mut(result), lanes) };
         true
     }
 }
 
 #[cfg(target_arch = "x86_64")]
-fn has_vector_instructions() -> bool {
+fn vectors() -> Vectors {
     use std::arch::is_x86_feature_detected as has;
-    has!("avx2") && has!("fma") && has!("bmi2") && has!("lzcnt")
+    if !(has!("avx2") && has!("fma") && has!("bmi2") && has!("lzcnt")) {
+        Vectors::None
+    } else if has!("avx512bw") && has!("avx512dq") && has!("avx512vl") {
+        Vectors::Wide
+    } else {
+        Vectors::Narrow
+    }
 }
 
 #[cfg(not(target_arch = "x86_64"))]
-fn has_vector_instructions() -> bool {
-    true
+fn vectors() -> Vectors {
+    Vectors::Narrow
 }
 
 pub type Function = Box<dyn LaneFunction>;
@@ -171,7 +199,7 @@ pub type Function = Box<dyn LaneFunction>;
 pub fn ternary<A: Lane, B: Lane, C: Lane, R: Lane>(
     function: impl Fn(A, B, C) -> R + Send + Sync + 'static,
 ) -> Function {
-    Box::new(Vectorized { function, is_supported: has_vector_instructions(), signature: PhantomData })
+    Box::new(Vectorized { function, vectors: vectors(), signature: PhantomData })
 }
 
 pub fn binary<A: Lane, B: Lane, R: Lane>(function: impl Fn(A, B) -> R + Send + Sync + 'static) -> Function {
@@ -207,7 +235,7 @@ impl<T: Lane + PartialOrd> LaneFunction for Shortcut<T> {
     }
 }
 
-#[multiversion(targets("x86_64+avx2"))]
+#[multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2"))]
 fn has_nan<T: PartialOrd>(values: &[T]) -> bool {
     // Each comparison looks at two values, and fails only if one is NaN.
     let (front, back) = values.split_at(values.len() / 2);

@@ -25,10 +25,11 @@ use layout::Layout;
 use tables::{Outputs, Queue, Tables};
 use workshop::{BLOCK, Lease};
 
-const ADVANCE: &str = include_str!("../../../kernels/sweep/advance.ptx");
-const SETTLE: &str = include_str!("../../../kernels/sweep/settle.ptx");
+static ADVANCE: &[u8] = include_bytes!("../../../kernels/sweep/advance.fatbin");
+static SETTLE: &[u8] = include_bytes!("../../../kernels/sweep/settle.fatbin");
+static URGENT: std::sync::LazyLock<bool> = std::sync::LazyLock::new(|| tuned("SWEEP_URGENT", 1) == 1);
 
-const LANES: usize = 3;
+const LANES: usize = 2;
 const CHUNK: u64 = 1 << 21;
 
 fn tuned(name: &str, default: u64) -> u64 {
@@ -36,7 +37,7 @@ fn tuned(name: &str, default: u64) -> u64 {
 }
 
 /// The chunks between two waits. Their launches must fit the driver's queue, or a kernel that hangs would block us.
-const CHUNKS_AT_ONCE: u64 = 256;
+const CHUNKS_AT_ONCE: u64 = 512;
 
 /// The most chunks in one run: a whole cell of the shortest launches.
 const MAX_CHUNKS: usize = 2048;
@@ -64,6 +65,8 @@ pub struct GpuEngine<'a> {
     layout: Layout,
     lanes: Vec<Lane>,
     chunk: u64,
+    /// The slabs that each warp of `advance` takes.
+    slabs: u32,
     /// The bytes from the totals on that each run starts afresh: the totals, the counts, and the queues' lengths.
     sums_size: usize,
 }
@@ -71,11 +74,6 @@ pub struct GpuEngine<'a> {
 struct Lane {
     buffers: u64,
     queue: u64,
-}
-
-/// Loads our code, which takes the driver a while the first time.
-pub fn warm_up(runner: &GpuRunner) -> Result<()> {
-    Lease::take(&runner.gpu).load(&[ADVANCE, SETTLE])
 }
 
 impl<'a> GpuEngine<'a> {
@@ -136,6 +134,7 @@ impl<'a> GpuEngine<'a> {
             layout,
             lanes,
             chunk,
+            slabs: if is_plain { tuned("SWEEP_SLABS", 4) as u32 } else { 1 },
             sums_size,
         })
     }
@@ -150,17 +149,39 @@ impl<'a> GpuEngine<'a> {
     ) -> Result<()> {
         let [done, next] = [done, next].map(|chunk| chunk.map_or(-1, |chunk| chunk.first as i64));
         let buffers = self.lanes[lane].buffers;
-        let params =
-            [bytes_of(&self.tables), bytes_of(&queue), bytes_of(&buffers), bytes_of(&done), bytes_of(&next)];
+        let params = [
+            bytes_of(&self.tables),
+            bytes_of(&queue),
+            bytes_of(&buffers),
+            bytes_of(&done),
+            bytes_of(&next),
+            bytes_of(&self.slabs),
+        ];
         // SAFETY: these are the entry's parameters, and the lane's buffers and queue have room for a chunk.
-        unsafe { self.workshop.launch(&self.advance, lane, self.chunk as u32 / TILE, &params) }
+        unsafe { self.workshop.launch(&self.advance, lane, self.chunk as u32 / TILE / self.slabs, &params) }
     }
 
     fn enqueue(&self, chunks: &[Interval]) -> Result<()> {
+        if tuned("SWEEP_THREADS", 0) == 0 {
+            return self.enqueue_some(chunks, None);
+        }
+        std::thread::scope(|scope| {
+            let threads = (1..self.lanes.len())
+                .map(|lane| scope.spawn(move || self.enqueue_some(chunks, Some(lane))))
+                .collect_vec();
+            self.enqueue_some(chunks, Some(0))?;
+            threads.into_iter().try_for_each(|thread| thread.join().unwrap())
+        })
+    }
+
+    fn enqueue_some(&self, chunks: &[Interval], only: Option<usize>) -> Result<()> {
         let (lanes, per_filling) = (self.lanes.len(), (QUEUE_CAPACITY / self.chunk) as usize);
         let addresses = self.lanes.iter().map(|lane| self.layout.addresses(lane.buffers)).collect_vec();
         for (place, chunk) in chunks.iter().enumerate() {
             let (lane, turn, next) = (place % lanes, place / lanes, chunks.get(place + lanes));
+            if only.is_some_and(|only| only != lane) {
+                continue;
+            }
             let filling = (turn / per_filling * lanes + lane) as u64;
             let queue = Queue {
                 length: self.tables.outputs.doubts.length + 8 + 4 * filling,

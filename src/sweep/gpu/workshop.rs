@@ -1,6 +1,5 @@
 //! What sweeps keep on the GPU from one kernel to the next: their own code, streams and memory.
 
-use std::panic::resume_unwind;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result};
@@ -20,7 +19,7 @@ pub struct Workshop {
     pub gpu: Arc<Gpu>,
     /// Streams that work side by side. The first also does the copying.
     pub lanes: Vec<Arc<CudaStream>>,
-    modules: Vec<(&'static str, Arc<CudaModule>)>,
+    modules: Vec<(&'static [u8], Arc<CudaModule>)>,
     memory: Option<CudaSlice<u8>>,
 }
 
@@ -56,36 +55,18 @@ impl std::ops::DerefMut for Lease {
 }
 
 impl Workshop {
-    /// Loads those of our PTX files that are not yet loaded. The driver compiles them side by side.
-    pub fn load(&mut self, codes: &[&'static str]) -> Result<()> {
-        let missing = codes.iter().filter(|code| self.modules.iter().all(|(loaded, _)| loaded != *code));
-        let load = |&code| {
-            self.gpu
-                .context
-                .load_module(Ptx::from_src(
-                    std::env::var("SWEEP_PTX")
-                        .ok()
-                        .filter(|_| str::contains(code, "advance_f32"))
-                        .map_or(String::from(code), |f| std::fs::read_to_string(f).unwrap()),
-                ))
-                .map(|module| (code, module))
+    /// An entry of one of our fatbins.
+    pub fn function(&mut self, code: &'static [u8], entry: &str) -> Result<CudaFunction> {
+        let module = match self.modules.iter().find(|(loaded, _)| std::ptr::eq(*loaded, code)) {
+            Some((_, module)) => module.clone(),
+            None => {
+                let module = self.gpu.context.load_module(Ptx::from_binary(code.to_vec()));
+                let module =
+                    module.context("the GPU's driver rejects the sweep's own code, which needs CUDA 13")?;
+                self.modules.push((code, module.clone()));
+                module
+            }
         };
-        let loaded: Result<Vec<_>, _> = std::thread::scope(|scope| {
-            let threads: Vec<_> = missing.map(|code| scope.spawn(move || load(code))).collect();
-            threads
-                .into_iter()
-                .map(|thread| thread.join().unwrap_or_else(|panic| resume_unwind(panic)))
-                .collect()
-        });
-        self.modules.extend(loaded.context("the GPU's driver rejects the sweep's own code")?);
-        Ok(())
-    }
-
-    /// An entry of the PTX file whose text is `code`.
-    pub fn function(&mut self, code: &'static str, entry: &str) -> Result<CudaFunction> {
-        self.load(&[code])?;
-        let (_, module) =
-            self.modules.iter().find(|(loaded, _)| *loaded == code).expect("it was just loaded");
         Ok(module.load_function(entry)?)
     }
 
@@ -155,11 +136,10 @@ impl Workshop {
         grid: u32,
         params: &[&[u8]],
     ) -> Result<()> {
-        let params: Vec<Vec<u8>> = params.iter().map(|bytes| bytes.to_vec()).collect();
+        // Or else our few blocks would wait for all of the thousands that another lane's kernel has.
+        let geometry = Geometry { grid, block: BLOCK, shared_bytes: 0, is_urgent: *super::URGENT };
         // SAFETY: the caller vouches for the parameters.
-        unsafe {
-            launch(function, &self.lanes[lane], Geometry { grid, block: BLOCK, shared_bytes: 0 }, &params)
-        }
+        unsafe { launch(function, &self.lanes[lane], geometry, params) }
     }
 
     pub fn wait(&self) -> Result<(), RunError> {

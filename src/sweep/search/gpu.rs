@@ -13,7 +13,7 @@ use crate::sweep::gpu::layout::Layout;
 use crate::sweep::gpu::tables::{Column, FormatTable};
 use crate::sweep::gpu::workshop::{BLOCK, Lease};
 
-const CODE: &str = include_str!("../../../kernels/sweep/search.ptx");
+static CODE: &[u8] = include_bytes!("../../../kernels/sweep/search.fatbin");
 
 /// The inputs that each thread takes.
 const PER_THREAD: u64 = 16;
