@@ -6,6 +6,7 @@
 mod elite;
 mod gpu;
 
+use std::convert::Infallible;
 use std::sync::atomic::Ordering;
 use std::time::Instant;
 
@@ -14,9 +15,9 @@ use rayon::prelude::*;
 
 use super::{Options, Partial, Watch};
 use crate::device::RunError;
-use crate::format::{Case, Format};
-use crate::function::Argument;
-use crate::generate::{Axis, Generator, Random, corpus};
+use crate::format::{Case, Format, bisect, ldexp};
+use crate::function::{Argument, Truth};
+use crate::generate::{Axis, Generator, Random, corpus, with};
 use crate::lens::{Lens, look, variable_arguments};
 use crate::subject::Subject;
 use crate::summary::Summary;
@@ -37,6 +38,9 @@ const EXPLORATION: [f64; 2] = [0.7, 0.1];
 
 /// Most functions do most of their work within this many binades of 1.
 const BUSY_BINADES: f64 = 12.0;
+
+/// One lens in this many is moved to where the result is about to leave the range.
+const PUSHED_ONE_IN: usize = 8;
 
 struct Hunt<'a> {
     subject: &'a Subject,
@@ -129,9 +133,14 @@ impl Hunt<'_> {
             let widest =
                 varying.map_or(0, |index| subject.kernel.inputs[index].precision().saturating_sub(20));
             let span_bits = widest.saturating_sub(self.random.below(12) as u32).max(run_length.ilog2());
-            places.push((centre, varying, span_bits));
+            // With one argument the generator already knows where results leave the range.
+            let is_pushed = variable.len() > 1 && self.random.below(PUSHED_ONE_IN) == 0;
+            let push =
+                is_pushed.then(|| (variable[self.random.below(variable.len())], uniform(&mut self.random)));
+            places.push((centre, push, varying, span_bits));
         }
-        places.into_par_iter().partition_map(|(centre, varying, span_bits)| {
+        places.into_par_iter().partition_map(|(centre, push, varying, span_bits)| {
+            let centre = push.map_or(centre, |(index, slack)| push_outwards(subject, centre, index, slack));
             let lens = varying.and_then(|varying| {
                 Lens::around(subject, &centre, varying, run_length, span_bits, |case| generator.admits(case))
             });
@@ -162,6 +171,26 @@ impl Hunt<'_> {
         }
         centre
     }
+}
+
+/// Grows one argument until the result is about to overflow or underflow, and backs off by `slack` of a
+/// binade. There an exponential magnifies the error of its argument the most.
+fn push_outwards(subject: &Subject, case: Case, index: usize, slack: f64) -> Case {
+    let (format, output) = (subject.kernel.inputs[index], subject.kernel.output);
+    // A 64th of a binade is fine enough.
+    let (sign, shift) = (case[index] & format.sign_bit(), format.precision().saturating_sub(7));
+    let is_normal = |size: u64| {
+        subject.truth(&with(case, index, sign | size << shift)).is_ok_and(|Truth { want, .. }| {
+            output.is_finite(want) && !output.is_zero(want) && !output.is_subnormal(want)
+        })
+    };
+    let [inside, outside] = [format.magnitude(case[index]), format.max_finite()].map(|size| size >> shift);
+    if inside >= outside || !is_normal(inside) || is_normal(outside) {
+        return case;
+    }
+    let Ok(edge) = bisect(inside, outside, |size| Ok::<_, Infallible>(is_normal(size)));
+    let back = ldexp(slack * slack, format.precision() as i32 - 1) as u64;
+    with(case, index, sign | (edge << shift).saturating_sub(back))
 }
 
 /// A value near `bits`: mostly from 2^-14 of a binade to a few binades away, and sometimes much nearer.
