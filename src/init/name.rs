@@ -56,6 +56,7 @@ fn find_function(name: &str, words: &[Range<usize>]) -> Option<(Range<usize>, &'
             (Some(&text[..]), start..end),
             (text.strip_prefix('u'), start + 1..end),
             (text.strip_suffix('f'), start..end - 1),
+            (text.strip_prefix('u').and_then(|text| text.strip_suffix('f')), start + 1..end - 1),
         ];
         spellings.into_iter().find_map(|(text, place)| Some((place, guess::function_named(text?)?)))
     });

@@ -34,7 +34,7 @@ pub static PRESETS: [Preset; 8] = [
         vec![format!("{}out,i32:n", shape.inputs()), format!("in,out,i32:n,{}:arg", shape.dtype), gated]
     }),
     preset("candle", |shape| {
-        let middles = [shape.inputs(), format!("{}:arg,in,", shape.dtype)];
+        let middles = [shape.inputs(), format!("{}:arg=y,in,", shape.dtype)];
         middles.map(|middle| format!("u64:n,u64:1,null,{middle}out")).into()
     }),
     Preset {

@@ -2,7 +2,8 @@
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::format::{Case, Format};
+use crate::contract::ARGUMENT_NAMES;
+use crate::format::{Case, Format, MAX_ARITY};
 use crate::ptx::Param;
 
 const MAX_ITEMS: usize = 1024;
@@ -66,6 +67,42 @@ pub struct Signature {
     pub shared_bytes: u32,
 }
 
+/// The function's arguments, as the items of a list take them.
+struct Arguments {
+    dtype: Format,
+    /// The format of each, and whether it goes by value.
+    taken: [Option<(Format, bool)>; MAX_ARITY],
+    /// Those that some item asks for by name.
+    reserved: [bool; MAX_ARITY],
+}
+
+impl Arguments {
+    fn new(dtype: Format, words: &[&str]) -> Self {
+        let is_named =
+            |name| words.iter().any(|word| word.split_once('=').is_some_and(|(_, own)| own == name));
+        Arguments { dtype, taken: [None; MAX_ARITY], reserved: ARGUMENT_NAMES.map(is_named) }
+    }
+
+    /// The index of the argument with this name, or else of the next.
+    fn take(&mut self, name: Option<&str>, format: Format, by_value: bool) -> Result<usize> {
+        let index = match name {
+            Some(name) => ARGUMENT_NAMES.iter().position(|own| *own == name).context("expected x, y or z")?,
+            None => (0..MAX_ARITY)
+                .find(|&index| self.taken[index].is_none() && !self.reserved[index])
+                .with_context(|| format!("a function has at most {MAX_ARITY} arguments"))?,
+        };
+        ensure!(self.taken[index].is_none(), "{} is passed twice", ARGUMENT_NAMES[index]);
+        self.taken[index] = Some((format, by_value));
+        Ok(index)
+    }
+
+    fn finish(self) -> Result<Vec<(Format, bool)>> {
+        let count = self.taken.iter().rposition(Option::is_some).map_or(0, |last| last + 1);
+        let passed = self.taken.into_iter().zip(ARGUMENT_NAMES).take(count);
+        passed.map(|(taken, name)| taken.with_context(|| format!("no item passes {name}"))).collect()
+    }
+}
+
 impl Signature {
     /// Reads a list such as `in,out,u32:n`, in which buffers hold `dtype` unless they name a format.
     pub fn parse(list: &str, dtype: Format) -> Result<Self> {
@@ -87,7 +124,9 @@ impl Signature {
             multiple_of: 1,
             shared_bytes: 0,
         };
-        signature.params = signature.items(&mut words.into_iter(), dtype, None, 0)?;
+        let mut arguments = Arguments::new(dtype, &words);
+        signature.params = signature.items(&mut words.into_iter(), &mut arguments, None, 0)?;
+        (signature.inputs, signature.by_value) = arguments.finish()?.into_iter().unzip();
         let outputs = signature.buffers.iter().filter(|role| role.is_output()).count();
         ensure!(outputs == 1, "`{list}` needs exactly one `out` or `inout`, and has {outputs}");
         Ok(signature)
@@ -96,7 +135,7 @@ impl Signature {
     fn items<'a>(
         &mut self,
         words: &mut impl Iterator<Item = &'a str>,
-        dtype: Format,
+        arguments: &mut Arguments,
         closer: Option<&str>,
         depth: usize,
     ) -> Result<Vec<Item>> {
@@ -106,36 +145,49 @@ impl Signature {
             items.push(match words.next() {
                 word if word == closer => return Ok(items),
                 None => bail!("a bracket is not closed"),
-                Some("{") => Item::Struct(self.items(words, dtype, Some("}"), depth + 1)?),
+                Some("{") => Item::Struct(self.items(words, arguments, Some("}"), depth + 1)?),
                 Some("[") => {
-                    let fields = self.items(words, dtype, Some("]"), depth + 1)?;
+                    let fields = self.items(words, arguments, Some("]"), depth + 1)?;
                     ensure!(
                         fields.iter().all(|field| matches!(field, Item::Scalar(..))),
                         "an array holds only numbers"
                     );
                     self.buffer(Role::Constants(fields))
                 }
-                Some(word) => self.item(word, dtype).with_context(|| format!("in the argument `{word}`"))?,
+                Some(word) => {
+                    self.item(word, arguments).with_context(|| format!("in the argument `{word}`"))?
+                }
             });
         }
     }
 
-    fn item(&mut self, word: &str, dtype: Format) -> Result<Item> {
+    fn item(&mut self, word: &str, arguments: &mut Arguments) -> Result<Item> {
+        let (word, name) = word.split_once('=').map_or((word, None), |(word, name)| (word, Some(name)));
         let (named, what) = match word.split_once(':') {
             Some((format, what)) => (Some(format.parse::<Format>()?), what),
             None => (None, word),
         };
-        let format = named.unwrap_or(dtype);
+        let format = named.unwrap_or(arguments.dtype);
+        ensure!(
+            name.is_none() || ["in", "inout", "arg"].contains(&what),
+            "only in, inout and arg take a name"
+        );
         let role = match (what, named) {
             ("null", None) => return Ok(Item::Null),
             ("out", None) => Role::Output,
-            ("in", _) => Role::Input(self.argument(format, false)),
-            ("inout", None) => Role::InPlace(self.argument(format, false)),
-            ("gated", _) => Role::Gated([0, 1].map(|_| self.argument(format, false))[0]),
+            ("in", _) => Role::Input(arguments.take(name, format, false)?),
+            ("inout", None) => Role::InPlace(arguments.take(name, format, false)?),
+            ("gated", _) => {
+                let first = arguments.take(None, format, false)?;
+                ensure!(arguments.take(None, format, false)? == first + 1, "it takes two arguments in a row");
+                Role::Gated(first)
+            }
             (_, None) => {
                 bail!("expected in, out, inout, gated, null, TYPE:n, TYPE:arg, TYPE:CONSTANT or a preset")
             }
-            ("arg", _) => return Ok(Item::Scalar(format, Scalar::Argument(self.argument(format, true)))),
+            ("arg", _) => {
+                return Ok(Item::Scalar(format, Scalar::Argument(arguments.take(name, format, true)?)));
+            }
             ("n", _) => return Ok(Item::Scalar(format, Scalar::Length)),
             ("d", _) => return Ok(Item::Scalar(format, Scalar::RowLength)),
             ("rows", _) => return Ok(Item::Scalar(format, Scalar::Rows)),
@@ -149,12 +201,6 @@ impl Signature {
             (constant, _) => return Ok(Item::Scalar(format, Scalar::Constant(format.parse(constant)?))),
         };
         Ok(self.buffer(role))
-    }
-
-    fn argument(&mut self, format: Format, by_value: bool) -> usize {
-        self.inputs.push(format);
-        self.by_value.push(by_value);
-        self.inputs.len() - 1
     }
 
     fn buffer(&mut self, role: Role) -> Item {

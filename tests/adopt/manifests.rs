@@ -12,6 +12,7 @@ pub fn trials() -> Vec<Trial> {
     let anywhere = trials![true;
         every_signature_runs,
         a_wrong_signature_is_refused_with_advice,
+        items_can_name_their_arguments,
         an_ambiguous_name_lists_the_entries,
         a_cubin_has_the_parameters_of_its_ptx,
         a_damaged_cubin_is_refused,
@@ -23,7 +24,7 @@ pub fn trials() -> Vec<Trial> {
 
 fn every_signature_runs() {
     let kernels = run(&fixtures(), "check signatures.toml --quick --json", 0).kernels();
-    assert_eq!(kernels.len(), 16);
+    assert_eq!(kernels.len(), 17);
     assert!(kernels.iter().all(|kernel| kernel["unjudged"] == 0 && kernel["inputs"].as_u64() >= Some(2)));
 }
 
@@ -32,6 +33,14 @@ fn a_wrong_signature_is_refused_with_advice() {
     run(&fixtures(), line, 2).says("3 items for 5 parameters").says("candle");
     run(&fixtures(), &format!("{line} --args u32:n,u64:1,null,in,out"), 2).says("item 1 has 4 bytes, not 8");
     run(&fixtures(), &format!("{line} --args candle"), 0).says("got 2 ");
+}
+
+fn items_can_name_their_arguments() {
+    let line = "eval signatures.ptx --function pow --dtype f32 --entry upow_f32 2 3 --args u64:n,u64:1,null";
+    run(&fixtures(), &format!("{line},f32:arg,in=x,out"), 0).says("got 8 ");
+    run(&fixtures(), &format!("{line},f32:arg,in,out"), 1).says("got 9 ");
+    run(&fixtures(), &format!("{line},f32:arg=x,in=x,out"), 2).says("x is passed twice");
+    run(&fixtures(), &format!("{line},f32:arg=z,in,out"), 2).says("no item passes y");
 }
 
 fn an_ambiguous_name_lists_the_entries() {
