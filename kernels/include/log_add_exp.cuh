@@ -5,7 +5,7 @@
 
 // The larger argument plus log1p(exp(-gap)). The gap is kept exact, since exp magnifies its rounding.
 template <class T> __device__ T log_add_exp(T x, T y) {
-    if (isnan(x) || isnan(y)) return x + y;
+    if (isnan(x) || isnan(y)) return not_a_number<T>();
     const T larger = fmax(x, y);
     if (isinf(larger)) return larger;
     const Scaled<T> ratio = scaled_exp(exact_sum(fmin(x, y), -larger));

@@ -97,26 +97,6 @@ impl Default for Watch<'_> {
     }
 }
 
-pub fn mark(what: &'static str) {
-    static M: std::sync::Mutex<Vec<(&str, std::time::Instant)>> = std::sync::Mutex::new(Vec::new());
-    let mut m = M.lock().unwrap();
-    if what == "start" {
-        m.clear();
-    }
-    m.push((what, std::time::Instant::now()));
-    if what == "end" && std::env::var("SWEEP_MARKS").is_ok() {
-        let mut sums: Vec<(&str, f64)> = Vec::new();
-        for w in m.windows(2) {
-            let d = (w[1].1 - w[0].1).as_secs_f64() * 1e3;
-            match sums.iter_mut().find(|s| s.0 == w[1].0) {
-                Some(s) => s.1 += d,
-                None => sums.push((w[1].0, d)),
-            }
-        }
-        eprintln!("MARKS {}", sums.iter().map(|(n, d)| format!("{n} {d:.1}")).join(" "));
-    }
-}
-
 /// Runs a kernel on whole cells and screens the results.
 trait Engine {
     fn cells_at_once(&self) -> usize;
@@ -132,14 +112,12 @@ enum Halt {
 }
 
 pub fn sweep(subject: &Subject, options: &Options, watch: &Watch) -> Result<Outcome> {
-    mark("start");
     let kernel = &subject.kernel;
     let space = Space::of(kernel, range(subject, options)?)
         .filter(|space| space.count(space.whole()) > UNSCREENED_LIMIT);
     let screen = || space.as_ref().map_or(Ok(None), |space| screening::screen(kernel, space, options));
     let (screen, rehearsal) = rayon::join(screen, || rehearse(subject, options));
     let (screen, rehearsal) = (screen?, rehearsal?);
-    mark("screen");
     let generator = || Generator::new(kernel, options.range.as_deref());
     let (generator, partial) = if rehearsal.iter().any(|finding| finding.kind.stops_a_launch()) {
         (generator()?, Partial { was_stopped: true, ..Partial::default() })
@@ -158,10 +136,7 @@ pub fn sweep(subject: &Subject, options: &Options, watch: &Watch) -> Result<Outc
         };
         (generator, partial)
     };
-    mark("confirmed");
-    let outcome = finish(subject, &generator, &partial, rehearsal, options);
-    mark("end");
-    outcome
+    finish(subject, &generator, &partial, rehearsal, options)
 }
 
 /// The findings of a quick check. It varies the launches, as a sweep does not, and it meets a kernel that

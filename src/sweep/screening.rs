@@ -46,13 +46,11 @@ pub fn sweep(
         return Ok(Partial { digest: Some(0), ..Partial::default() });
     }
     let plan = Plan::new(kernel, space.clone(), &cells, screen, &options.cache)?;
-    super::mark("plan");
     let mut host = HostEngine { kernel, runner: &*subject.runner, plan: &plan, stop: watch.stop };
     let runner = subject.runner.gpu().filter(|runner| gpu::layout::suits(kernel, runner));
     let mut device = runner.map(|runner| GpuEngine::new(kernel, runner, &plan)).transpose()?;
     let engine: &mut dyn Engine = if let Some(device) = &mut device { device } else { &mut host };
 
-    super::mark("engine");
     let total: u64 = cells.iter().map(|&cell| space.count(cell)).sum();
     let confirmation = Confirmation { subject, plan: &plan, seed: options.seed };
     let gathered = Mutex::new(Ok(Partial::default()));

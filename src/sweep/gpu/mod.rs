@@ -27,14 +27,12 @@ use workshop::{BLOCK, Lease};
 
 static ADVANCE: &[u8] = include_bytes!("../../../kernels/sweep/advance.fatbin");
 static SETTLE: &[u8] = include_bytes!("../../../kernels/sweep/settle.fatbin");
-static URGENT: std::sync::LazyLock<bool> = std::sync::LazyLock::new(|| tuned("SWEEP_URGENT", 1) == 1);
 
 const LANES: usize = 2;
 const CHUNK: u64 = 1 << 21;
 
-fn tuned(name: &str, default: u64) -> u64 {
-    std::env::var(name).ok().and_then(|text| text.parse().ok()).unwrap_or(default)
-}
+/// The slabs that each warp of `advance_f32` takes. So few blocks leave room for the other lane's kernel.
+const SLABS: u32 = 4;
 
 /// The chunks between two waits. Their launches must fit the driver's queue, or a kernel that hangs would block us.
 const CHUNKS_AT_ONCE: u64 = 512;
@@ -78,8 +76,7 @@ struct Lane {
 
 impl<'a> GpuEngine<'a> {
     pub fn new(kernel: &'a Kernel, runner: &'a GpuRunner, plan: &'a Plan) -> Result<Self> {
-        let lanes = tuned("SWEEP_LANES", LANES as u64) as usize;
-        let chunk = tuned("SWEEP_CHUNK", CHUNK).min(plan.space.cell_size()).min(plan.space.longest_launch);
+        let chunk = CHUNK.min(plan.space.cell_size()).min(plan.space.longest_launch);
         let signature = &runner.staging.cuda.signature;
         let layout =
             Layout::new(kernel, signature, chunk as usize).context("the kernel's buffers overlap")?;
@@ -96,25 +93,24 @@ impl<'a> GpuEngine<'a> {
             4 * tiles as usize,
             sums_size,
             doubts_size,
-            lanes * layout.size,
-            lanes * queue_size,
+            LANES * layout.size,
+            LANES * queue_size,
         ];
-        let [arrays, tile_segments, totals, doubts, buffers, queues] = workshop.furnish(lanes, sizes)?;
+        let [arrays, tile_segments, totals, doubts, buffers, queues] = workshop.furnish(LANES, sizes)?;
         let counts = totals + TOTALS_SIZE as u64;
         let mut tables = Tables::new(plan, offsets.map(|offset| arrays + offset));
         let doubts = Queue { length: counts + counts_size(plan) as u64, results: doubts };
         tables.outputs = Outputs { tile_segments, totals, counts, doubts };
         (tables.columns, tables.output_offset) = (layout.columns, layout.output_offset);
         (tables.doubt_capacity, tables.is_in_place) = (DOUBT_CAPACITY as u32, layout.is_in_place.into());
-        tables.is_in_place |= tuned("SWEEP_NOPOISON", 0) as u32;
 
         workshop.upload(arrays, &packed)?;
-        workshop.clear(buffers, lanes * layout.size)?;
+        workshop.clear(buffers, LANES * layout.size)?;
         let lane = |number| Lane {
             buffers: buffers + (number * layout.size) as u64,
             queue: queues + (number * queue_size) as u64,
         };
-        let lanes = (0..lanes).map(lane).collect_vec();
+        let lanes = (0..LANES).map(lane).collect_vec();
         lanes.iter().try_for_each(|lane| layout.upload_constants(&mut workshop, signature, lane.buffers))?;
         let index_tiles = workshop.function(ADVANCE, "index_tiles")?;
         // SAFETY: `Tables` is the one parameter, and there is room for a word for each thread.
@@ -134,7 +130,7 @@ impl<'a> GpuEngine<'a> {
             layout,
             lanes,
             chunk,
-            slabs: if is_plain { tuned("SWEEP_SLABS", 4) as u32 } else { 1 },
+            slabs: if is_plain { SLABS } else { 1 },
             sums_size,
         })
     }
@@ -162,27 +158,11 @@ impl<'a> GpuEngine<'a> {
     }
 
     fn enqueue(&self, chunks: &[Interval]) -> Result<()> {
-        if tuned("SWEEP_THREADS", 0) == 0 {
-            return self.enqueue_some(chunks, None);
-        }
-        std::thread::scope(|scope| {
-            let threads = (1..self.lanes.len())
-                .map(|lane| scope.spawn(move || self.enqueue_some(chunks, Some(lane))))
-                .collect_vec();
-            self.enqueue_some(chunks, Some(0))?;
-            threads.into_iter().try_for_each(|thread| thread.join().unwrap())
-        })
-    }
-
-    fn enqueue_some(&self, chunks: &[Interval], only: Option<usize>) -> Result<()> {
-        let (lanes, per_filling) = (self.lanes.len(), (QUEUE_CAPACITY / self.chunk) as usize);
+        let per_filling = (QUEUE_CAPACITY / self.chunk) as usize;
         let addresses = self.lanes.iter().map(|lane| self.layout.addresses(lane.buffers)).collect_vec();
         for (place, chunk) in chunks.iter().enumerate() {
-            let (lane, turn, next) = (place % lanes, place / lanes, chunks.get(place + lanes));
-            if only.is_some_and(|only| only != lane) {
-                continue;
-            }
-            let filling = (turn / per_filling * lanes + lane) as u64;
+            let (lane, turn, next) = (place % LANES, place / LANES, chunks.get(place + LANES));
+            let filling = (turn / per_filling * LANES + lane) as u64;
             let queue = Queue {
                 length: self.tables.outputs.doubts.length + 8 + 4 * filling,
                 results: self.lanes[lane].queue,
@@ -206,13 +186,10 @@ impl<'a> GpuEngine<'a> {
         let (plan, outputs) = (self.plan, self.tables.outputs);
         self.workshop.clear(outputs.totals, self.sums_size)?;
         self.workshop.wait()?;
-        crate::sweep::mark("cleared");
         let chunks = cells.iter().flat_map(|&cell| plan.space.blocks(cell, self.chunk)).collect_vec();
         // After a fault the driver refuses launches, and only the wait tells why.
         let enqueued = self.enqueue(&chunks);
-        crate::sweep::mark("enqueued");
         self.workshop.wait()?;
-        crate::sweep::mark("waited");
         enqueued?;
 
         let sums: Vec<u64> =
@@ -239,7 +216,6 @@ impl<'a> GpuEngine<'a> {
             let cell = &mut harvest.cells[cells.partition_point(|cell| cell.last < u64::from(doubt.index))];
             cell.doubts.extend((cell.doubt_count <= MAX_DOUBTS).then_some(doubt));
         }
-        crate::sweep::mark("downloaded");
         Ok(harvest)
     }
 }
@@ -252,7 +228,7 @@ fn counts_size(plan: &Plan) -> usize {
 
 impl Engine for GpuEngine<'_> {
     fn cells_at_once(&self) -> usize {
-        (tuned("SWEEP_BATCH", CHUNKS_AT_ONCE) * self.chunk / self.plan.space.cell_size()).max(1) as usize
+        (CHUNKS_AT_ONCE * self.chunk / self.plan.space.cell_size()).max(1) as usize
     }
 
     fn screen(&mut self, cells: &[Interval]) -> Result<Harvest, Halt> {
