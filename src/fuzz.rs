@@ -12,7 +12,6 @@ use anyhow::{Result, ensure};
 use rustc_hash::FxBuildHasher;
 
 use crate::conclude::findings;
-
 use crate::device::{Choice, Device};
 use crate::files;
 use crate::format::Case;

@@ -8,11 +8,12 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::contract::{Evidence, Verdict};
-use crate::device::{Batch, Device, Misbehaviour, RunError, Runner};
+use crate::device::{Batch, CpuRunner, Device, Misbehaviour, RunError, Runner};
 use crate::error::{Kind, Measure};
 use crate::format::{Case, Value};
 use crate::function::{Truth, Undecided};
 use crate::kernel::Kernel;
+use crate::ptx::Fusing;
 
 /// Few enough that the launches of a check spread over the cores, many enough that each is worth its cost.
 const LAUNCH_LEN: usize = 4096;
@@ -95,6 +96,24 @@ impl Packed {
 impl Subject {
     pub fn new(kernel: Kernel, device: &Device) -> Result<Self> {
         Ok(Subject { runner: device.load(&kernel)?, kernel })
+    }
+
+    /// The PTX lines where the CPU device cannot tell whether the assembler fuses. A GPU has none.
+    pub fn uncertain_lines(&self) -> &[u32] {
+        let executor = self.runner.executor().filter(|_| self.runner.gpu().is_none());
+        executor.map_or(&[], |executor| executor.program.uncertain_fusing())
+    }
+
+    /// The kernel with its [uncertain](Self::uncertain_lines) pairs settled each way, and words for that way.
+    pub fn other_fusings(&self) -> Result<Vec<(Subject, &'static str)>> {
+        let Some(cuda) = self.kernel.code.cuda().filter(|_| !self.uncertain_lines().is_empty()) else {
+            return Ok(Vec::new());
+        };
+        let variant = |(fusing, way)| {
+            let runner = Box::new(CpuRunner::new(cuda, &self.kernel, fusing)?);
+            Ok((Subject { kernel: self.kernel.clone(), runner }, way))
+        };
+        [(Fusing::Never, "not fused"), (Fusing::Always, "fused")].into_iter().map(variant).collect()
     }
 
     /// Runs and judges each case.

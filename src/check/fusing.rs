@@ -5,24 +5,18 @@ use itertools::Itertools;
 
 use super::ledger::Ledger;
 use crate::conclude::findings;
-use crate::device::CpuRunner;
 use crate::outcome::Outcome;
-use crate::ptx::Fusing;
-use crate::subject::Subject;
 use crate::summary::Summary;
 
-/// Says how much the results depend on fusing, and adds the findings that only one way of fusing shows.
-pub fn weigh(ledger: &Ledger, outcome: &mut Outcome) -> Result<()> {
-    let (kernel, runner) = (&ledger.subject.kernel, &ledger.subject.runner);
-    let executor = runner.executor().filter(|_| runner.gpu().is_none());
-    let Some(executor) = executor.filter(|executor| !executor.program.uncertain_fusing().is_empty()) else {
-        return Ok(());
-    };
+/// Adds the findings that only one way of fusing shows. Gives a note on how much the results depend on it.
+pub fn weigh(ledger: &Ledger, outcome: &mut Outcome) -> Result<Option<String>> {
+    let (subject, kernel) = (ledger.subject, &ledger.subject.kernel);
+    if subject.uncertain_lines().is_empty() {
+        return Ok(None);
+    }
     let (cases, results): (Vec<_>, Vec<_>) = ledger.samples().map(|sample| (sample.case, sample.got)).unzip();
     let (mut changed, mut most_steps, mut max_ulp) = (0, 0, outcome.max_ulp);
-    for (fusing, way) in [(Fusing::Never, "not fused"), (Fusing::Always, "fused")] {
-        let runner = Box::new(CpuRunner::new(&executor.staging.cuda, kernel, fusing)?);
-        let variant = Subject { kernel: kernel.clone(), runner };
+    for (variant, way) in subject.other_fusings()? {
         let outputs = variant.outputs(&cases)?;
         let mut summary = Summary::default();
         for (case, &was, output) in itertools::izip!(&cases, &results, outputs) {
@@ -41,14 +35,12 @@ pub fn weigh(ledger: &Ledger, outcome: &mut Outcome) -> Result<()> {
             outcome.findings.push(finding);
         }
     }
-    if changed > 0 {
-        outcome.inexact = true;
-        outcome.notes.push(format!(
+    Ok((changed > 0).then(|| {
+        format!(
             "inexact: {changed} of {} results depend on whether the assembler fuses PTX lines {}, by up to \
-             {most_steps} floats; the maximum error may be {max_ulp:.4} ULP",
+             {most_steps} floats; their maximum error may be {max_ulp:.4} ULP",
             cases.len(),
-            executor.program.uncertain_fusing().iter().join(", ")
-        ));
-    }
-    Ok(())
+            subject.uncertain_lines().iter().join(", ")
+        )
+    }))
 }

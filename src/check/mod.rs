@@ -57,6 +57,8 @@ pub struct Checked {
     pub outcome: Outcome,
     /// What a snapshot records. Another seed or a range gives none.
     pub observation: Option<Observation>,
+    /// Why the outcome is inexact, and by how much.
+    pub fusing_note: Option<String>,
 }
 
 pub fn check(subject: &Subject, options: &Options) -> Result<Checked> {
@@ -87,9 +89,11 @@ pub fn check(subject: &Subject, options: &Options) -> Result<Checked> {
         outcome.findings.extend(stale_deviations(&subject.kernel, &generator, occurred));
     }
     outcome.unreached_branches = unreached;
-    fusing::weigh(&ledger, &mut outcome)?;
+    let fusing_note = fusing::weigh(&ledger, &mut outcome)?;
+    outcome.inexact = fusing_note.is_some();
+    outcome.notes.extend(fusing_note.clone());
     outcome.settle();
-    Ok(Checked { outcome, observation })
+    Ok(Checked { outcome, observation, fusing_note })
 }
 
 /// Sums up the fixed inputs alone, so that neither the corpus nor the search moves a snapshot.

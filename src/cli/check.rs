@@ -36,7 +36,7 @@ impl Check {
     pub fn judge(&self, subject: &Subject) -> Result<Outcome> {
         let effort = if self.quick { Effort::Quick } else { Effort::Full };
         let options = Options { seed: self.run.seed, range: self.run.range.clone(), effort };
-        let Checked { mut outcome, observation } = check(subject, &options)?;
+        let Checked { mut outcome, observation, .. } = check(subject, &options)?;
         if let Some(observation) = observation {
             self.consult_snapshot(&subject.kernel, &observation, &mut outcome)?;
         }

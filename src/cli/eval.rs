@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::Args;
+use itertools::Itertools;
 use rayon::prelude::*;
 use serde::Serialize;
 
@@ -11,7 +12,6 @@ use super::select::KernelFlags;
 use super::values::Values;
 use super::{Exit, output};
 use crate::check::shapes::{Prober, Shape};
-
 use crate::device::Device;
 use crate::error::Kind;
 use crate::files::{self, MIB};
@@ -51,6 +51,8 @@ struct Row {
     device: &'static str,
     /// How the contract is broken, if it is.
     kind: Option<Kind>,
+    /// Whether a GPU may give other bits.
+    inexact: bool,
     message: Option<String>,
 }
 
@@ -63,7 +65,9 @@ impl Eval {
             let subject = Subject::new(declaration.load()?, &device)?;
             let cases = self.cases(&subject)?;
             let trials = subject.trials(&cases)?;
+            let first = rows.len();
             rows.par_extend(cases.par_iter().zip(&trials).map(|(case, trial)| row(&subject, case, trial)));
+            weigh_fusing(&subject, &cases, &trials, &mut rows[first..])?;
             if let Some(len) = self.length {
                 rows.extend(launch_rows(&subject, Shape { cases, len: len as usize })?);
             }
@@ -107,7 +111,31 @@ fn row(subject: &Subject, case: &Case, trial: &Trial) -> Row {
         }
     };
     let kind = subject.verdict(case, trial).broken();
-    Row { example, kernel: kernel.name.clone(), device: subject.runner.device(), kind, message }
+    Row {
+        example,
+        kernel: kernel.name.clone(),
+        device: subject.runner.device(),
+        kind,
+        inexact: false,
+        message,
+    }
+}
+
+/// Marks the rows whose results depend on a fusing that the CPU device cannot foretell.
+fn weigh_fusing(subject: &Subject, cases: &[Case], trials: &[Trial], rows: &mut [Row]) -> Result<()> {
+    let (format, lines) = (subject.kernel.output, subject.uncertain_lines().iter().join(", "));
+    for (variant, way) in subject.other_fusings()? {
+        for (row, trial, other) in itertools::izip!(&mut *rows, trials, variant.trials(cases)?) {
+            if let (Ok(own), Ok(other)) = (trial, other)
+                && !format.same(own.got, other.got)
+            {
+                let got = format.decimal(other.got);
+                row.message = Some(format!("inexact: {got} if the sums at PTX lines {lines} are {way}"));
+                (row.inexact, row.kind) = (true, row.kind.or(other.verdict.broken()));
+            }
+        }
+    }
+    Ok(())
 }
 
 fn launch_rows(subject: &Subject, shape: Shape) -> Result<Vec<Row>> {
@@ -132,6 +160,7 @@ fn launch_rows(subject: &Subject, shape: Shape) -> Result<Vec<Row>> {
             kernel: kernel.name.clone(),
             device: subject.runner.device(),
             kind,
+            inexact: false,
             message: finding.message,
         }
     };

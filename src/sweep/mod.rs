@@ -30,7 +30,7 @@ use anyhow::{Context, Result};
 use itertools::Itertools;
 
 use crate::cache::Cache;
-use crate::check::{self, Effort};
+use crate::check::{self, Checked, Effort};
 use crate::conclude::{conclude, stale_deviations};
 use crate::device::RunError;
 use crate::error::Kind;
@@ -117,7 +117,7 @@ pub fn sweep(subject: &Subject, options: &Options, watch: &Watch) -> Result<Outc
         .filter(|space| space.count(space.whole()) > UNSCREENED_LIMIT);
     let screen = || space.as_ref().map_or(Ok(None), |space| screening::screen(kernel, space, options));
     let (screen, rehearsal) = rayon::join(screen, || rehearse(subject, options));
-    let (screen, rehearsal) = (screen?, rehearsal?);
+    let (screen, (rehearsal, fusing_note)) = (screen?, rehearsal?);
     let generator = || Generator::new(kernel, options.range.as_deref());
     let (generator, partial) = if rehearsal.iter().any(|finding| finding.kind.stops_a_launch()) {
         (generator()?, Partial { was_stopped: true, ..Partial::default() })
@@ -136,20 +136,20 @@ pub fn sweep(subject: &Subject, options: &Options, watch: &Watch) -> Result<Outc
         };
         (generator, partial)
     };
-    finish(subject, &generator, &partial, rehearsal, options)
+    finish(subject, &generator, &Partial { fusing_note, ..partial }, rehearsal, options)
 }
 
-/// The findings of a quick check. It varies the launches, as a sweep does not, and it meets a kernel that
-/// faults or hangs on the CPU's executor, where that does no harm.
-fn rehearse(subject: &Subject, options: &Options) -> Result<Vec<Finding>> {
+/// The findings of a quick check, and its note on fusing. It varies the launches, as a sweep does not, and it
+/// meets a kernel that faults or hangs on the CPU's executor, where that does no harm.
+fn rehearse(subject: &Subject, options: &Options) -> Result<(Vec<Finding>, Option<String>)> {
     if !options.checks_first {
-        return Ok(Vec::new());
+        return Ok((Vec::new(), None));
     }
     let quick =
         check::Options { range: options.range.clone(), effort: Effort::Quick, ..check::Options::default() };
-    let mut findings = check::check(subject, &quick)?.outcome.findings;
-    findings.retain(|finding| finding.kind < Kind::Instruction);
-    Ok(findings)
+    let Checked { mut outcome, fusing_note, .. } = check::check(subject, &quick)?;
+    outcome.findings.retain(|finding| finding.kind < Kind::Instruction);
+    Ok((outcome.findings, fusing_note))
 }
 
 /// Sweeps with a screen of the caller's. It is checked like any other.

@@ -21,6 +21,8 @@ pub struct Partial {
     pub was_interrupted: bool,
     /// Whether a launch faulted or hung before the sweep proper.
     pub was_stopped: bool,
+    /// How much the results of the check before the sweep depended on fusing.
+    pub fusing_note: Option<String>,
 }
 
 impl Partial {
@@ -32,6 +34,7 @@ impl Partial {
         self.sampled.sort_unstable();
         self.was_interrupted |= other.was_interrupted;
         self.was_stopped |= other.was_stopped;
+        self.fusing_note = self.fusing_note.take().or(other.fusing_note);
     }
 
     /// Whether every input of the part was run.
@@ -63,12 +66,13 @@ impl Partial {
         outcome.class_errors = summary.class_error_count();
         outcome.exhaustive = self.is_complete() && summary.unjudged == 0 && shard == Shard::WHOLE;
         outcome.digest = self.digest.filter(|_| self.is_complete()).map(|digest| format!("{digest:016x}"));
+        outcome.inexact = self.fusing_note.is_some();
         outcome.notes = self.notes(format, shard);
         outcome.settle();
     }
 
     fn notes(&self, format: Format, shard: Shard) -> Vec<String> {
-        let mut notes = Vec::new();
+        let mut notes = Vec::from_iter(self.fusing_note.clone());
         if shard != Shard::WHOLE {
             notes.push(format!("shard {shard}; `ulpscope merge` joins the shards' JSON"));
         }

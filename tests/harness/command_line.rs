@@ -126,3 +126,16 @@ fn a_contract_can_require_and_forbid_instructions() {
     assert_eq!(kinds("require_ptx = ['ex2.approx']"), "\"instruction\"");
     assert_eq!(kinds("forbid_ptx = ['sin.approx']"), "\"instruction\"");
 }
+
+#[test]
+fn every_command_says_when_a_result_depends_on_fusing() {
+    let kernel = "uncertain_fusing.ptx --function 'x + x^2 + x^3 + x^4' --dtype f32 --json";
+    for command in ["check", "sweep"] {
+        let json = run(&fixture(""), &format!("{command} {kernel} --range 1..1.1")).json();
+        assert_eq!(json["kernels"][0]["inexact"], true, "{command}");
+        assert!(json["kernels"][0]["notes"][0].as_str().unwrap().contains("PTX lines 27, by up to"));
+    }
+    let rows = run(&fixture(""), &format!("eval {kernel} 2 1.1 1.2 1.3 1.4 1.5 1.6 1.7")).json();
+    let inexact: Vec<bool> = rows.as_array().unwrap().iter().map(|row| row["inexact"] == true).collect();
+    assert!(!inexact[0] && inexact.contains(&true), "{rows}");
+}
