@@ -1,17 +1,13 @@
 //! The committed PTX is what the pinned compiler makes of the committed sources.
 
-#[path = "../tools/fuzz_targets.rs"]
-mod fuzz_targets;
-#[path = "../tools/generated.rs"]
-mod generated;
-
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use generated::{Source, State, files_under};
+use crate::generated::{self, Source, State, files_under};
+use crate::{fuzz_targets, root};
 
 fn kernels() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("kernels")
+    root().join("kernels")
 }
 
 #[test]
@@ -28,7 +24,7 @@ fn every_source_has_fresh_ptx() {
 
 #[test]
 fn every_function_has_a_fuzz_target() {
-    let outdated = fuzz_targets::outdated(Path::new(env!("CARGO_MANIFEST_DIR"))).unwrap();
+    let outdated = fuzz_targets::outdated(root()).unwrap();
     let paths: Vec<_> = outdated.iter().map(|(path, _)| path).collect();
     assert!(paths.is_empty(), "{paths:?}\nRun scripts/build-kernels");
 }
