@@ -228,7 +228,9 @@ fn counts_size(plan: &Plan) -> usize {
 
 impl Engine for GpuEngine<'_> {
     fn cells_at_once(&self) -> usize {
-        (CHUNKS_AT_ONCE * self.chunk / self.plan.space.cell_size()).max(1) as usize
+        // Special values of a second argument leave doubts in every cell. MPFR takes those of one batch during the next.
+        let chunks = CHUNKS_AT_ONCE / if self.kernel.inputs.len() > 1 { 8 } else { 1 };
+        (chunks * self.chunk / self.plan.space.cell_size()).max(1) as usize
     }
 
     fn screen(&mut self, cells: &[Interval]) -> Result<Harvest, Halt> {
