@@ -11,6 +11,7 @@ crate::tests!(
     a_debug_target_fuses_nothing,
     doubtful_pairs_are_reported_and_can_go_either_way,
     fusing_keeps_factors_that_are_overwritten,
+    a_choice_of_minus_one_or_zero_does_not_flush,
 );
 
 /// A job whose body may also use the word `m` and the predicate `p`.
@@ -104,4 +105,16 @@ fn fusing_keeps_factors_that_are_overwritten() {
         results("mul.f32 m, a, b; xor.b32 a, a, c; add.f32 x, m, c; mov.b32 y, a", Fusing::Assembler),
         results("fma.rn.f32 x, a, b, c; xor.b32 y, a, c", Fusing::Assembler),
     );
+}
+
+fn a_choice_of_minus_one_or_zero_does_not_flush() {
+    let flushes = |rest: &str| {
+        let with = |ftz: &str| results(&format!("setp.lt{ftz}.f32 p, a, 0.0; {rest}"), Fusing::Assembler);
+        with(".ftz") != with("")
+    };
+    assert!(!flushes("selp.f32 x, -1.0, 0.0, p"));
+    assert!(!flushes("not.pred p, p; selp.f32 x, 0.0, -1.0, p"));
+    assert!(flushes("selp.f32 x, 1.0, 0.0, p"));
+    assert!(flushes("selp.b32 x, 0xbf800000, 0, p"));
+    assert!(flushes("selp.f32 x, -1.0, 0.0, p; selp.f32 y, a, b, p"));
 }

@@ -11,6 +11,7 @@ mod edit;
 mod flow;
 mod fold;
 mod fuse;
+mod mask;
 mod product;
 mod prune;
 mod region;
@@ -46,6 +47,7 @@ fn imitate_assembler(code: &mut Code, fusing: Fusing) -> Result<Vec<u32>, Error>
     prune::prune(code)?;
     let uncertain = doubt::settle(code, &Values::new(code)?, fusing);
     fuse::fuse_scales(code, &Values::new(code)?);
+    mask::select_by_mask(code, &Values::new(code)?);
     fold::fold_signs(code, &Values::new(code)?);
     Ok(uncertain)
 }
