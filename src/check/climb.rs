@@ -7,7 +7,7 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::ledger::Ledger;
-use crate::format::Case;
+use crate::format::{Case, Format};
 use crate::function::Argument;
 use crate::generate::{Draw, Generator, Random, with};
 use crate::subject::Sample;
@@ -19,15 +19,28 @@ const MAGNIFY_ROUNDS: usize = 3;
 const RUNS: usize = 384;
 const RUN: u64 = 1 << 14;
 
+/// A district is an eighth of a binade. In f32 this many of the worst are gone through whole.
+const COMBED_DISTRICTS: usize = 48;
+const COMB_RUN: u64 = 1 << 15;
+
+/// Between these sizes most functions do their work. A survey takes a short run at each step through them.
+const BUSY_SIZES: [f64; 2] = [1.0 / 256.0, 128.0];
+const SURVEY_STEP: usize = 1 << 17;
+const SURVEY_RUN: u64 = 1 << 11;
+
+fn district_bits(format: Format) -> u32 {
+    format.precision().saturating_sub(4)
+}
+
 /// How much of the contract a sample uses; then, where that is level, its error.
 pub fn by_strain(a: &Sample, b: &Sample) -> Ordering {
     a.strain.total_cmp(&b.strain).then(a.measure.ulp.total_cmp(&b.measure.ulp))
 }
 
-/// The worst sample of each eighth of a binade, worst first, so that the climbers start apart.
+/// The worst sample of each district, worst first, so that the climbers start apart.
 pub fn peaks(ledger: &Ledger, most: usize) -> Vec<Sample> {
     let format = ledger.generator.axes[0].format;
-    let shift = format.precision().saturating_sub(4);
+    let shift = district_bits(format);
     let mut cells: BTreeMap<u64, &Sample> = BTreeMap::new();
     for sample in ledger.samples().filter(|sample| sample.measure.class_error.is_none()) {
         let best = cells.entry(sample.case[0] >> shift).or_insert(sample);
@@ -83,13 +96,34 @@ pub fn magnify(ledger: &mut Ledger, random: &mut Random) -> Result<()> {
         centres =
             peaks.iter().cycle().take(RUNS).map(|peak| nearby_run(generator, peak.case, random)).collect();
     }
+    if is_cheap && generator.axes[0].format == Format::F32 && !ledger.was_stopped() {
+        comb(ledger, random)?;
+    }
     Ok(())
 }
 
-/// A case up to an eighth of a binade away in its first argument.
+/// Screens every input of the worst districts, where a bound that only a few inputs break is likeliest to.
+fn comb(ledger: &mut Ledger, random: &mut Random) -> Result<()> {
+    let (format, size) = (Format::F32, 1 << district_bits(Format::F32));
+    // A district that was hardly sampled looks better than it is, so the busy ones get an equal look first.
+    let [least, most] = BUSY_SIZES.map(|x| format.nearest(x));
+    let strata = (least..most).step_by(SURVEY_STEP).cartesian_product([0, format.sign_bit()]);
+    let survey =
+        strata.map(|(bits, sign)| [sign | (bits + random.below(SURVEY_STEP) as u64), 0, 0]).collect_vec();
+    ledger.run(crate::lens::magnify(ledger.subject, ledger.generator, &survey, SURVEY_RUN)?)?;
+
+    let runs = |peak: &Sample| {
+        let first = peak.case[0] / size * size;
+        (first + COMB_RUN / 2..first + size).step_by(COMB_RUN as usize).map(|bits| [bits, 0, 0])
+    };
+    let centres = peaks(ledger, COMBED_DISTRICTS).iter().flat_map(runs).unique().collect_vec();
+    ledger.run(crate::lens::magnify(ledger.subject, ledger.generator, &centres, COMB_RUN)?)
+}
+
+/// A case up to a district away in its first argument.
 fn nearby_run(generator: &Generator, case: Case, random: &mut Random) -> Case {
     let format = generator.axes[0].format;
-    let reach = 1 << format.precision().saturating_sub(4).min(48);
+    let reach = 1 << district_bits(format).min(48);
     with(case, 0, format.step(case[0], random.below(2 * reach) as i64 - reach as i64))
 }
 

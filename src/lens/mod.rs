@@ -158,6 +158,11 @@ fn worst(lens: &Lens, format: Format, results: &[u8]) -> u64 {
                 *score = lens.score(place as u32, f64::from_le_bytes(*bytes));
             }
         }
+        Format::F32 => {
+            for ((place, score), bytes) in places.zip(results.as_chunks().0) {
+                *score = lens.score(place as u32, f32::from_le_bytes(*bytes).into());
+            }
+        }
         _ => {
             for (place, score) in places {
                 *score = lens.score(place as u32, format.to_f64(format.load(results, place)));
