@@ -46,3 +46,11 @@ pub fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
     };
     replace().with_context(|| format!("cannot write {}", path.display()))
 }
+
+/// The one of `endings` that a path has, in any case.
+pub fn ending(path: &Path, endings: &[&'static str]) -> Option<&'static str> {
+    endings
+        .iter()
+        .copied()
+        .find(|ending| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(ending)))
+}

@@ -57,7 +57,7 @@ impl Report {
     fn gather(&self) -> Result<Results> {
         let run = &self.check.run;
         let (saved, words): (Vec<String>, Vec<String>) =
-            run.kernels.iter().cloned().partition(|word| word.ends_with(".json"));
+            run.kernels.iter().cloned().partition(|word| files::ending(Path::new(word), &["json"]).is_some());
         let mut results = Results::new(Vec::new());
         for path in &saved {
             results.append(Results::read(Path::new(path))?);

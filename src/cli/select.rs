@@ -9,6 +9,7 @@ use clap::Args;
 use super::output;
 use crate::contract::terms::{LimitTerm, Texts};
 use crate::device::Choice;
+use crate::files;
 use crate::format::Format;
 use crate::kernel::{ARRAY_LIBRARIES, Declaration, Spec, bundled, compile, guess, manifest};
 
@@ -179,8 +180,8 @@ fn words_of(word: &str, spec: &Spec) -> Vec<String> {
     [word.to_owned()].into_iter().chain(given).collect()
 }
 
-fn ending(word: &str) -> Option<&str> {
-    Path::new(word).extension()?.to_str()
+fn ending(word: &str) -> Option<&'static str> {
+    files::ending(Path::new(word), &["ptx", "cubin", "cu", "toml"])
 }
 
 fn is_process(word: &str) -> bool {

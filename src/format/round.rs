@@ -75,6 +75,7 @@ impl Format {
     pub fn nearest(self, x: f64) -> u64 {
         match self {
             Format::F64 => x.to_bits(),
+            Format::F32 if !x.is_nan() => (x as f32).to_bits().into(),
             _ if self.is_float() => self.round_with(x, Ordering::Equal),
             _ => self.saturate(x.round_ties_even() as i128),
         }

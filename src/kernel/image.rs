@@ -30,7 +30,7 @@ impl Image {
     /// Reads a .cu, .cubin or PTX file. `options` apply to the first.
     pub fn read(path: &Path, options: &Options) -> Result<Self> {
         let source = path.display().to_string();
-        let ending = path.extension().unwrap_or_default();
+        let ending = files::ending(path, &["cu", "cubin"]).unwrap_or_default();
         if ending == "cu" {
             return Image::from_ptx(compiled::ptx(path, options)?, &format!("the PTX of {source}"));
         }

@@ -41,9 +41,8 @@ pub fn parse(text: &str, location: &Store) -> Result<Vec<Declaration>> {
         let is_known =
             version.get_ref().as_integer().is_some_and(|number| number.as_str() == VERSION.to_string());
         if !is_known {
-            return Err(
-                manifest.error(version.span(), format!("this ulpscope reads manifests of version {VERSION}"))
-            );
+            return Err(manifest
+                .error(version.span(), format!("this ulpscope reads manifests with `version = {VERSION}`")));
         }
     }
     let kernels = match defaults.remove("kernel") {

@@ -228,7 +228,11 @@ impl Judge<'_> {
     }
 
     fn meets(&self, limit: &FlatLimit, case: &Case, error: Enclosure) -> Answer {
-        let limit = limit.at(&self.screen.library, &self.screen.arguments(case));
+        let limit = if limit.varies() {
+            limit.at(&self.screen.library, &self.screen.arguments(case))
+        } else {
+            limit.constant
+        };
         Answer::of(error.high <= limit.low, error.low <= limit.high)
     }
 

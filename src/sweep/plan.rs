@@ -6,7 +6,7 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::judge::{Judge, Ruler};
-use super::rules::{FlatBounds, Overlap, Rules};
+use super::rules::{FlatBounds, FlatLimit, Overlap, Rules};
 use super::score::score;
 use super::space::{Space, TILE};
 use crate::cache::Cache;
@@ -127,6 +127,31 @@ impl Plan {
         super::harvest::FIRST_KNOWN + self.rules.known.len()
     }
 
+    /// An error in ULP above which a result in `block` is surely a finding of kind `ulp`, provided that it is
+    /// finite and its truth far from subnormal. Infinity where the contract is too intricate there to say.
+    pub fn refusal(&self, block: Interval) -> f64 {
+        let sides = self.sides(block);
+        let (arguments, rules) = (self.enclose_sides(&sides), &self.rules);
+        let may_flush = self.space.formats.iter().zip(arguments).any(|(format, argument)| {
+            format.is_float() && argument.magnitude().low < power_of_two(format.min_exponent())
+        });
+        let may_be_known =
+            rules.known.iter().any(|known| rules.overlap(&known.scope, &sides) != Overlap::None);
+        let (applying, is_uneven) = self.bounds_over(&sides);
+        let limit = |limit: &FlatLimit| limit.at(&self.screen.library, &arguments).high;
+        match applying[..] {
+            [bounds] if !(is_uneven || may_flush || may_be_known) && limit(&bounds.or_abs) < 0.0 => {
+                limit(&bounds.max_ulp)
+            }
+            _ => f64::INFINITY,
+        }
+    }
+
+    /// The ranks that each argument takes in `block`.
+    fn sides(&self, block: Interval) -> Vec<Interval> {
+        (0..self.space.formats.len()).map(|argument| self.space.ranks(block, argument)).collect()
+    }
+
     fn divide(&self, cell: Interval) -> Vec<Segment> {
         let (mut segments, mut pending) = (Vec::new(), vec![cell]);
         while let Some(block) = pending.pop() {
@@ -142,8 +167,7 @@ impl Plan {
 
     /// The best segment for all of `block`, and whether its halves could have better ones.
     fn segment(&self, block: Interval) -> (Segment, bool) {
-        let sides =
-            (0..self.space.formats.len()).map(|argument| self.space.ranks(block, argument)).collect_vec();
+        let sides = self.sides(block);
         let (applying, is_uneven) = self.bounds_over(&sides);
         let arguments = self.enclose_sides(&sides);
         let varies = applying.iter().any(|bounds| bounds.limits().iter().any(|limit| limit.varies()));

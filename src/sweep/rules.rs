@@ -12,7 +12,7 @@ use crate::screen::{Arguments, Enclosure, Library, Program, constant_value};
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct FlatLimit {
-    constant: Enclosure,
+    pub constant: Enclosure,
     program: Program,
 }
 

@@ -4,11 +4,13 @@
 use half::f16;
 
 use super::harvest::{CellHarvest, Doubt, Totals};
-use super::judge::{Ruler, is_precise, sizes};
+use super::judge::{Opinion, Ruler, is_precise, sizes};
 use super::plan::{Allowance, Method, Plan, QUICK_ULP, Segment};
 use super::score::{self, SHIFTER, record};
 use super::space::TILE;
-use crate::format::{Format, MAX_ARITY};
+use crate::contract::Verdict;
+use crate::error::Kind;
+use crate::format::{Format, Interval, MAX_ARITY};
 use crate::screen::Enclosure;
 
 const LEN: usize = TILE as usize;
@@ -206,7 +208,8 @@ fn score_program(plan: &Plan, segment: &Segment, first: u32, scratch: &mut Scrat
         for ((score, &value), &truth) in
             scratch.scores[start..].iter_mut().zip(&scratch.values[start..]).zip(truths)
         {
-            let (passes, ulp) = test.apply(value.into(), truth);
+            let (_, passes, ulp) = test.apply(value.into(), truth);
+            let ulp = ulp.middle();
             let shifted =
                 if passes & (ulp < QUICK_ULP) { ulp + SHIFTER } else { f64::from_bits(PENDING.into()) };
             *score = shifted.to_bits() as u32;
@@ -227,6 +230,7 @@ fn look_closer(
 ) -> u32 {
     let (space, judge, poison) = (&plan.space, plan.judge(), plan.poison());
     let (test, has_truths) = (PlainTest::new(plan, segment), is_programmed(plan, segment));
+    let refusal = plan.refusal(Interval { first: first.into(), last: u64::from(first) + LEN as u64 - 1 });
     let (mut steps, mut worst) = (0u128, 0);
     for (offset, score) in scratch.scores.iter_mut().enumerate() {
         let (index, got) = (first + offset as u32, scratch.bits[offset]);
@@ -241,8 +245,15 @@ fn look_closer(
             continue;
         }
         let truth = if has_truths { scratch.truths[offset] } else { plan.screen.enclose(&space.case(index)) };
-        let (passes, mut ulp) = test.apply(scratch.values[offset].into(), truth);
-        if !passes {
+        let value = f64::from(scratch.values[offset]);
+        let (is_plain, passes, error) = test.apply(value, truth);
+        let mut ulp = error.middle();
+        // A poor kernel can fail on half of its inputs, which is too many for the whole judge.
+        let may_be_flush = truth.low.abs() < 4.0 * test.ruler.least_normal;
+        if is_plain && error.low > refusal && !may_be_flush {
+            let opinion = Opinion { ulp, class_error: None, verdict: Verdict::Broken(Kind::Ulp) };
+            cell.tally(&opinion, index, space.rank(index, 0) as u32);
+        } else if !passes {
             let Some(opinion) =
                 judge.opinion(&space.case(index), got.into(), truth).filter(|_| got != poison)
             else {
@@ -281,14 +292,15 @@ impl PlainTest {
         }
     }
 
-    /// Whether the result passes, and if so its error.
+    /// Whether the result is plain enough for this test, whether it passes, and its error in ULP.
     #[inline(always)]
-    fn apply(&self, got: f64, truth: Enclosure) -> (bool, f64) {
+    fn apply(&self, got: f64, truth: Enclosure) -> (bool, bool, Enclosure) {
         let (size, allowance) = (sizes(truth.low, truth.high), self.allowance);
         let is_plain =
             (size.low >= self.ruler.least_normal) & (size.high <= self.largest) & (got.abs() <= self.largest);
         let (absolute, ulp) = self.ruler.distances(got, truth);
         let is_within = (ulp.high <= allowance.ulp) & (absolute.high <= allowance.absolute);
-        (is_plain & (is_within | (absolute.high <= allowance.or_abs)) & is_precise(ulp), ulp.middle())
+        let is_plain = is_plain & is_precise(ulp);
+        (is_plain, is_plain & (is_within | (absolute.high <= allowance.or_abs)), ulp)
     }
 }

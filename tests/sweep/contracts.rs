@@ -12,7 +12,7 @@ use crate::support::{assert_agrees_with_mpfr, bundled};
 const CONTRACTS_EACH: usize = 6;
 
 /// Kernels, and a little over 2^16 inputs of each at which results flush, overflow, vanish or change binade.
-const SUBJECTS: [(&str, f64, f64); 12] = [
+const SUBJECTS: [(&str, f64, f64); 13] = [
     ("exp.f32.fast", -87.6, -87.0),
     ("exp.f32.fast", 88.3, 88.9),
     ("exp.f32", -87.9, -87.3),
@@ -21,6 +21,7 @@ const SUBJECTS: [(&str, f64, f64); 12] = [
     ("sqrt.f32.fast", -5e-41, 5e-41),
     ("reciprocal.f32.fast", 8.48e37, 8.53e37),
     ("sin.f32.fast", 3.13, 3.15),
+    ("sin.f32.fast", 1e10, 1.007e10),
     ("tanh.f32", 9.0, 9.08),
     ("sqrt.f32", 3.99, 4.02),
     ("div.bf16", 1.0, 1.01),
