@@ -24,7 +24,9 @@ def worst(first: torch.Tensor) -> torch.Tensor:
 
 
 def seconds(chunk_worst: Callable[[torch.Tensor], torch.Tensor]) -> float:
-    firsts = [torch.tensor(first, dtype=torch.int32, device="cuda") for first in range(-(1 << 31), 1 << 31, CHUNK)]
+    firsts = [
+        torch.tensor(first, dtype=torch.int32, device="cuda") for first in range(-(1 << 31), 1 << 31, CHUNK)
+    ]
     times = []
     for _ in range(ROUNDS):
         start = time.perf_counter()

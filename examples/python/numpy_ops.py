@@ -7,7 +7,7 @@ Array = NDArray[np.floating]
 
 
 def sigmoid(x: Array) -> Array:
-    return 1 / (1 + np.exp(-x))
+    return np.reciprocal(1 + np.exp(-x))
 
 
 def softplus(x: Array) -> Array:

@@ -8,7 +8,7 @@ BLOCK = 1024
 
 
 @triton.jit
-def sigmoid_kernel(source: tl.tensor, target: tl.tensor, n: int, block: tl.constexpr):  # noqa: ANN201
+def sigmoid_kernel(source: tl.tensor, target: tl.tensor, n: int, block: tl.constexpr) -> None:
     offsets = tl.program_id(0) * block + tl.arange(0, block)
     x = tl.load(source + offsets, mask=offsets < n)
     tl.store(target + offsets, tl.sigmoid(x.to(tl.float32)), mask=offsets < n)
