@@ -7,7 +7,8 @@ Array = NDArray[np.floating]
 
 
 def sigmoid(x: Array) -> Array:
-    return np.reciprocal(1 + np.exp(-x))
+    decay: Array = np.exp(-x)
+    return 1 / (1 + decay)
 
 
 def softplus(x: Array) -> Array:
