@@ -110,6 +110,21 @@ impl Walk<'_> {
         if from == to {
             return Ok(changes);
         }
+        // Outside a function's domain two kernels may each give a NaN of their own throughout.
+        let is_uniform =
+            |results: &[u8]| results[output.bytes()..] == results[..results.len() - output.bytes()];
+        let (leading, ends) =
+            ([&from, &to].map(|results| output.load(results, 0)), [ranks.first, ranks.last]);
+        let is_one_binade = ends.map(|rank| input.binade(input.unrank(rank))).iter().all_equal();
+        if is_one_binade && output.same(leading[0], leading[1]) && is_uniform(&from) && is_uniform(&to) {
+            let widest = (with(base, 0, input.unrank(ranks.first)), leading);
+            self.confirm(
+                Change::Equal,
+                Run { count: ranks.count() as u64, ranks, widest, steps_apart: 0 },
+                &mut changes,
+            )?;
+            return Ok(changes);
+        }
         let (mut runs, mut binade, mut oracle_calls) = (Vec::<(Change, Run)>::new(), 0, self.oracle_calls);
         // Most launches lie within one piece of the screen, which saves looking it up for each input.
         let [first, last] = [ranks.first, ranks.last].map(|rank| self.screen.locate(rank));

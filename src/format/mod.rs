@@ -214,6 +214,7 @@ impl Format {
     }
 
     /// How many floats lie from `a` to `b`. The two zeros count as one.
+    #[inline]
     pub fn steps_between(self, a: u64, b: u64) -> u64 {
         let (a_size, b_size) = (self.magnitude(a), self.magnitude(b));
         if self.is_negative(a) == self.is_negative(b) { a_size.abs_diff(b_size) } else { a_size + b_size }
@@ -233,15 +234,24 @@ impl Format {
     /// Reads element `index` of a little-endian buffer.
     #[inline]
     pub fn load(self, buffer: &[u8], index: usize) -> u64 {
-        let mut word = [0; 8];
-        word[..self.bytes()].copy_from_slice(&buffer[index * self.bytes()..][..self.bytes()]);
-        u64::from_le_bytes(word)
+        // A copy whose length is not a constant costs a call.
+        match self.bytes() {
+            8 => u64::from_le_bytes(buffer.as_chunks().0[index]),
+            4 => u32::from_le_bytes(buffer.as_chunks().0[index]).into(),
+            2 => u16::from_le_bytes(buffer.as_chunks().0[index]).into(),
+            _ => buffer[index].into(),
+        }
     }
 
     /// Writes element `index` of a little-endian buffer.
     #[inline]
     pub fn store(self, buffer: &mut [u8], index: usize, bits: u64) {
-        buffer[index * self.bytes()..][..self.bytes()].copy_from_slice(&bits.to_le_bytes()[..self.bytes()]);
+        match self.bytes() {
+            8 => buffer.as_chunks_mut().0[index] = bits.to_le_bytes(),
+            4 => buffer.as_chunks_mut().0[index] = (bits as u32).to_le_bytes(),
+            2 => buffer.as_chunks_mut().0[index] = (bits as u16).to_le_bytes(),
+            _ => buffer[index] = bits as u8,
+        }
     }
 }
 
