@@ -91,7 +91,7 @@ fn a_mistake_in_a_manifest() {
         ("function = 'exp'\ndomain = '2..1'", 4, "is empty"),
         ("function = 'exp'\ndomain = '1..two'", 4, "`two` is not a number"),
         ("function = 'exp'\nargs = 'in,out'", 4, "2 items for 3"),
-        ("function = 'exp'\nversion = 2", 4, "version 1"),
+        ("function = 'exp'\nversion = 2", 4, "version = 1"),
     ] {
         let ran = run_with("m.toml", format!("{MANIFEST}{terms}"), "check m.toml");
         assert_refused(ran, &[&format!("m.toml:{line}:"), cause]);
