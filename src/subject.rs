@@ -104,16 +104,13 @@ impl Subject {
         executor.map_or(&[], |executor| executor.program.uncertain_fusing())
     }
 
-    /// The kernel with its [uncertain](Self::uncertain_lines) pairs settled each way, and words for that way.
-    pub fn other_fusings(&self) -> Result<Vec<(Subject, &'static str)>> {
+    /// The kernel with its [uncertain](Self::uncertain_lines) pairs fused, if it has any.
+    pub fn fused(&self) -> Result<Option<Subject>> {
         let Some(cuda) = self.kernel.code.cuda().filter(|_| !self.uncertain_lines().is_empty()) else {
-            return Ok(Vec::new());
+            return Ok(None);
         };
-        let variant = |(fusing, way)| {
-            let runner = Box::new(CpuRunner::new(cuda, &self.kernel, fusing)?);
-            Ok((Subject { kernel: self.kernel.clone(), runner }, way))
-        };
-        [(Fusing::Never, "not fused"), (Fusing::Always, "fused")].into_iter().map(variant).collect()
+        let runner = Box::new(CpuRunner::new(cuda, &self.kernel, Fusing::Always)?);
+        Ok(Some(Subject { kernel: self.kernel.clone(), runner }))
     }
 
     /// Runs and judges each case.

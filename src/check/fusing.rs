@@ -8,32 +8,26 @@ use crate::conclude::findings;
 use crate::outcome::Outcome;
 use crate::summary::Summary;
 
-/// Adds the findings that only one way of fusing shows. Gives a note on how much the results depend on it.
+/// Adds the findings that only fusing shows. Gives a note on how much the results depend on it.
 pub fn weigh(ledger: &Ledger, outcome: &mut Outcome) -> Result<Option<String>> {
     let (subject, kernel) = (ledger.subject, &ledger.subject.kernel);
-    if subject.uncertain_lines().is_empty() {
-        return Ok(None);
-    }
+    let Some(fused) = subject.fused()? else { return Ok(None) };
     let (cases, results): (Vec<_>, Vec<_>) = ledger.samples().map(|sample| (sample.case, sample.got)).unzip();
-    let (mut changed, mut most_steps, mut max_ulp) = (0, 0, outcome.max_ulp);
-    for (variant, way) in subject.other_fusings()? {
-        let outputs = variant.outputs(&cases)?;
-        let mut summary = Summary::default();
-        for (case, &was, output) in itertools::izip!(&cases, &results, outputs) {
-            if output.as_ref().is_ok_and(|&got| kernel.output.same(got, was)) {
-                continue;
-            }
-            most_steps =
-                most_steps.max(output.as_ref().map_or(0, |&got| kernel.output.steps_between(got, was)));
-            summary.add(&variant, case, &output.and_then(|got| variant.judge(case, got)));
+    let outputs = fused.outputs(&cases)?;
+    let (mut summary, mut most_steps) = (Summary::default(), 0);
+    for (case, &was, output) in itertools::izip!(&cases, &results, outputs) {
+        if output.as_ref().is_ok_and(|&got| kernel.output.same(got, was)) {
+            continue;
         }
-        changed = changed.max(summary.inputs + summary.unjudged);
-        max_ulp = max_ulp.max(summary.max_ulp());
-        summary.broken.retain(|kind, _| outcome.findings.iter().all(|finding| finding.kind != *kind));
-        for mut finding in findings(&variant, ledger.generator, &summary, false)? {
-            finding.message = Some(format!("only if the uncertain pairs are {way}; a GPU settles it"));
-            outcome.findings.push(finding);
-        }
+        most_steps = most_steps.max(output.as_ref().map_or(0, |&got| kernel.output.steps_between(got, was)));
+        summary.add(&fused, case, &output.and_then(|got| fused.judge(case, got)));
+    }
+    let changed = summary.inputs + summary.unjudged;
+    let max_ulp = outcome.max_ulp.max(summary.max_ulp());
+    summary.broken.retain(|kind, _| outcome.findings.iter().all(|finding| finding.kind != *kind));
+    for mut finding in findings(&fused, ledger.generator, &summary, false)? {
+        finding.message = Some("only if the uncertain pairs are fused; a GPU settles it".into());
+        outcome.findings.push(finding);
     }
     Ok((changed > 0).then(|| {
         format!(

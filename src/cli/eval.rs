@@ -124,15 +124,14 @@ fn row(subject: &Subject, case: &Case, trial: &Trial) -> Row {
 /// Marks the rows whose results depend on a fusing that the CPU device cannot foretell.
 fn weigh_fusing(subject: &Subject, cases: &[Case], trials: &[Trial], rows: &mut [Row]) -> Result<()> {
     let (format, lines) = (subject.kernel.output, subject.uncertain_lines().iter().join(", "));
-    for (variant, way) in subject.other_fusings()? {
-        for (row, trial, other) in itertools::izip!(&mut *rows, trials, variant.trials(cases)?) {
-            if let (Ok(own), Ok(other)) = (trial, other)
-                && !format.same(own.got, other.got)
-            {
-                let got = format.decimal(other.got);
-                row.message = Some(format!("inexact: {got} if the sums at PTX lines {lines} are {way}"));
-                (row.inexact, row.kind) = (true, row.kind.or(other.verdict.broken()));
-            }
+    let Some(fused) = subject.fused()? else { return Ok(()) };
+    for (row, trial, other) in itertools::izip!(&mut *rows, trials, fused.trials(cases)?) {
+        if let (Ok(own), Ok(other)) = (trial, other)
+            && !format.same(own.got, other.got)
+        {
+            let got = format.decimal(other.got);
+            row.message = Some(format!("inexact: {got} if the sums at PTX lines {lines} are fused"));
+            (row.inexact, row.kind) = (true, row.kind.or(other.verdict.broken()));
         }
     }
     Ok(())

@@ -11,7 +11,7 @@ pub enum Fusing {
     /// The likelier choice, which is to leave them apart.
     #[default]
     Assembler,
-    Never,
+    /// Fuses them.
     Always,
 }
 

@@ -95,9 +95,9 @@ fn doubtful_pairs_are_reported_and_can_go_either_way() {
     let together = looped("L: fma.rn.f32 x, a, b, x; mov.b32 a, x");
     assert_eq!(job(&doubtful).compile(Fusing::Assembler).uncertain_fusing().len(), 1);
     assert!(job(&apart).compile(Fusing::Assembler).uncertain_fusing().is_empty());
-    assert_eq!(results(&doubtful, Fusing::Never), results(&apart, Fusing::Always));
-    assert_eq!(results(&doubtful, Fusing::Always), results(&together, Fusing::Never));
-    assert_ne!(results(&apart, Fusing::Never), results(&together, Fusing::Never));
+    assert_eq!(results(&doubtful, Fusing::Assembler), results(&apart, Fusing::Always));
+    assert_eq!(results(&doubtful, Fusing::Always), results(&together, Fusing::Assembler));
+    assert_ne!(results(&apart, Fusing::Assembler), results(&together, Fusing::Assembler));
 }
 
 fn fusing_keeps_factors_that_are_overwritten() {
