@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use ulpscope::format::Format;
+use ulpscope::internals::format::Format;
 use ulpscope::ptx::{Buffer, Fusing, Launch, Module, Program};
 
 const KERNELS: [(&str, Format); 14] = [

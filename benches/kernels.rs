@@ -12,8 +12,8 @@ use cudarc::driver::DevicePtr;
 use cudarc::driver::sys::CUevent_flags::CU_EVENT_DEFAULT;
 use rand_xoshiro::Xoshiro256PlusPlus;
 use rand_xoshiro::rand_core::{RngCore, SeedableRng};
-use ulpscope::device::{Choice, Device};
-use ulpscope::kernel::bundled;
+use ulpscope::internals::device::{Backend, Choice};
+use ulpscope::internals::kernel::bundled;
 
 /// 512 MiB a buffer, which no cache holds.
 const ELEMENTS: usize = 1 << 27;
@@ -47,12 +47,12 @@ const CASES: &[(&str, f32, f32)] = &[
 const NARROW: (f32, f32) = (0.0, 1.0);
 
 fn main() -> Result<()> {
-    let device = Device::open(Choice::Gpu)?;
+    let backend = Backend::open(Choice::Gpu)?;
     let runs: Vec<_> =
         CASES.iter().flat_map(|&(name, lo, hi)| [(name, lo, hi), (name, NARROW.0, NARROW.1)]).collect();
     let mut cells = Vec::new();
     for (&(name, lo, hi), theirs) in runs.iter().zip(pytorch_seconds(&runs)?) {
-        let ours = bundled_seconds(&device, name, &uniform(lo, hi))?;
+        let ours = bundled_seconds(&backend, name, &uniform(lo, hi))?;
         let rate = |seconds: f64| ELEMENTS as f64 / seconds / 1e9;
         cells.push(format!("{:.0} / {:.0} = {:.2}", rate(ours), rate(theirs), theirs / ours));
     }
@@ -71,11 +71,11 @@ fn uniform(lo: f32, hi: f32) -> Vec<f32> {
 }
 
 /// The time of one launch on `ELEMENTS` inputs that are already on the GPU.
-fn bundled_seconds(device: &Device, name: &str, distinct: &[f32]) -> Result<f64> {
+fn bundled_seconds(backend: &Backend, name: &str, distinct: &[f32]) -> Result<f64> {
     let kernel = bundled::find(&format!("{name}.f32"))?.first().context("no such kernel")?.load()?;
-    let runner = device.load(&kernel)?;
-    let runner = runner.gpu().context("the kernel is not on the GPU")?;
-    let stream = runner.gpu.context.new_stream()?;
+    let device = backend.load(&kernel)?;
+    let device = device.gpu().context("the kernel is not on the GPU")?;
+    let stream = device.gpu.context.new_stream()?;
 
     let mut inputs = stream.alloc_zeros::<f32>(ELEMENTS)?;
     for start in (0..ELEMENTS).step_by(DISTINCT) {
@@ -88,7 +88,7 @@ fn bundled_seconds(device: &Device, name: &str, distinct: &[f32]) -> Result<f64>
     for _ in 0..ROUNDS {
         let start = stream.record_event(Some(CU_EVENT_DEFAULT))?;
         for _ in 0..CALLS {
-            runner.enqueue(&stream, ELEMENTS, &[0; 3], &addresses)?;
+            device.enqueue(&stream, ELEMENTS, &[0; 3], &addresses)?;
         }
         let milliseconds = start.elapsed_ms(&stream.record_event(Some(CU_EVENT_DEFAULT))?)?;
         fastest = fastest.min(f64::from(milliseconds) / 1000.0 / f64::from(CALLS));

@@ -2,15 +2,17 @@
 //!
 //! `cargo bench --bench oracle` covers the catalog. References given after `--` take its place.
 
-#[path = "../tests/oracle/inputs.rs"]
+#[path = "../src/oracle/tests/inputs.rs"]
 mod inputs;
 
 use std::hint::black_box;
 use std::time::Instant;
 
 use itertools::Itertools;
-use ulpscope::format::{Format, Value};
-use ulpscope::function::{Reference, catalog};
+// The shared file names these two as `crate::format` and `crate::oracle`.
+use format::{Format, Value};
+use oracle::{Reference, catalog};
+use ulpscope::internals::{format, oracle};
 
 const CASES: usize = 2000;
 

@@ -48,44 +48,32 @@
 //! fuzzer.run(b"any bytes decode to inputs", &[])?;
 //! # anyhow::Ok(())
 //! ```
-//!
-//! The modules are the parts that the command line is built from. They change more freely than the items
-//! at the crate's root.
 
 mod api;
-pub mod cache;
-pub mod check;
+#[doc(hidden)]
 pub mod cli;
-pub mod compare;
-pub mod conclude;
-pub mod contract;
-pub mod device;
-pub mod doctor;
-pub mod error;
-pub mod explain;
-pub mod files;
-pub mod format;
-pub mod function;
-pub mod fuzz;
-pub mod generate;
-pub mod init;
-pub mod kernel;
-pub mod known;
-pub mod lens;
-pub mod minimize;
-pub mod outcome;
+mod device;
+mod elementwise;
+#[cfg(test)]
+mod fixtures;
+mod format;
+#[cfg(feature = "internals")]
+#[doc(hidden)]
+pub mod internals;
+mod judge;
+mod kernel;
+mod oracle;
 pub mod ptx;
-pub mod report;
-pub mod screen;
-pub mod snapshot;
-pub mod subject;
-pub mod summary;
-pub mod sweep;
-pub mod trace;
+mod report;
+mod results;
+mod store;
+mod suite;
+mod tensor;
 
 pub use api::{Check, Element, Report};
 pub use device::Choice;
-pub use error::Kind;
 pub use format::Format;
-pub use fuzz::Fuzzer;
 pub use half;
+pub use judge::Kind;
+pub use results::{Example, Finding, Outcome};
+pub use suite::fuzz::Fuzzer;

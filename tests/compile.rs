@@ -4,7 +4,7 @@ use std::fs;
 
 use anyhow::Result;
 use libtest_mimic::{Arguments, Trial};
-use ulpscope::kernel::compile::{Compiler, Options, compilers};
+use ulpscope::internals::kernel::compile::{Compiler, Options, compilers};
 
 const SOURCE: &str = r#"
 #include <cuda_bf16.h>

@@ -7,9 +7,9 @@ use std::process::Command;
 use arbtest::arbtest;
 use libtest_mimic::{Arguments, Trial};
 use lzma_rust2::XzReader;
-use ulpscope::device::gpu::Gpu;
-use ulpscope::doctor::checksums::{self, SLICE_INPUTS, SLICES, Slice};
-use ulpscope::doctor::compare::{self, Comparison};
+use ulpscope::internals::device::doctor::checksums::{self, SLICE_INPUTS, SLICES, Slice};
+use ulpscope::internals::device::doctor::compare::{self, Agreement};
+use ulpscope::internals::device::gpu::Gpu;
 use ulpscope::ptx::hardware::{self, INSTRUCTIONS, Instruction, lanes};
 
 /// Subnormals, the binades on both sides of 1, large values, subnormal reciprocals, subnormal powers
@@ -43,7 +43,7 @@ fn a_wrong_checksum_is_noticed() {
 fn a_wrong_result_is_reported() {
     let division = Instruction::named("div.full.f32").unwrap();
     let (two_by_one, one_by_two) = (0x3f80_0000_4000_0000, 0x4000_0000_3f80_0000);
-    let mut comparison = Comparison::default();
+    let mut comparison = Agreement::default();
     comparison.add_results(division, &[two_by_one], &[0x4000_0000]);
     assert!(!comparison.differs());
     comparison.add_results(division, &[one_by_two], &[0x3f00_0001]);

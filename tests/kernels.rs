@@ -2,14 +2,14 @@
 
 use anyhow::{Result, ensure};
 use libtest_mimic::{Arguments, Trial};
-use ulpscope::check::{Effort, Options, check};
-use ulpscope::device::{Choice, Device};
-use ulpscope::function::catalog;
-use ulpscope::generate::{Generator, Random};
-use ulpscope::kernel::{Declaration, bundled};
-use ulpscope::report::text;
-use ulpscope::snapshot::{self, Observation};
-use ulpscope::subject::Subject;
+use ulpscope::internals::device::{Backend, Choice};
+use ulpscope::internals::elementwise::check::{Effort, Options, check};
+use ulpscope::internals::elementwise::generate::{Generator, Random};
+use ulpscope::internals::elementwise::subject::Subject;
+use ulpscope::internals::kernel::{Declaration, bundled};
+use ulpscope::internals::oracle::catalog;
+use ulpscope::internals::report::text;
+use ulpscope::internals::results::snapshot::{self, Observation};
 
 const INPUTS_COMPARED_BETWEEN_DEVICES: usize = 1_000_000;
 
@@ -26,7 +26,7 @@ fn keeps_its_contract(subject: &Subject) -> Result<Observation> {
 }
 
 fn on_the_cpu(declaration: &Declaration) -> Result<()> {
-    let observation = keeps_its_contract(&Subject::new(declaration.load()?, &Device::Cpu)?)?;
+    let observation = keeps_its_contract(&Subject::new(declaration.load()?, &Backend::Cpu)?)?;
     insta::with_settings!({snapshot_path => "../snapshots", prepend_module_to_snapshot => false, omit_expression => true}, {
         insta::assert_snapshot!(declaration.name(), observation.to_string());
     });
@@ -35,8 +35,8 @@ fn on_the_cpu(declaration: &Declaration) -> Result<()> {
 }
 
 fn on_the_gpu(declaration: &Declaration) -> Result<()> {
-    let gpu = Subject::new(declaration.load()?, &Device::open(Choice::Gpu)?)?;
-    let cpu = Subject::new(declaration.load()?, &Device::Cpu)?;
+    let gpu = Subject::new(declaration.load()?, &Backend::open(Choice::Gpu)?)?;
+    let cpu = Subject::new(declaration.load()?, &Backend::Cpu)?;
     let cases = Generator::new(&gpu.kernel, None)?
         .random(&mut Random::new(1, "devices"), INPUTS_COMPARED_BETWEEN_DEVICES);
     for (case, on_gpu, on_cpu) in itertools::izip!(&cases, gpu.outputs(&cases)?, cpu.outputs(&cases)?) {
@@ -66,7 +66,7 @@ fn trial(name: String, test: impl FnOnce() -> Result<()> + Send + 'static) -> Tr
 }
 
 fn main() {
-    let has_gpu = Device::open(Choice::Auto).is_ok_and(|device| device.gpu().is_some());
+    let has_gpu = Backend::open(Choice::Auto).is_ok_and(|backend| backend.gpu().is_some());
     let mut trials = vec![trial("every_function_has_four_kernels".into(), every_function_has_four_kernels)];
     for declaration in bundled::all() {
         trials.push(trial(format!("cpu::{}", declaration.name()), || on_the_cpu(declaration)));

@@ -12,7 +12,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use rayon::prelude::*;
-use ulpscope::kernel::compile::{Compiler, compilers, nvcc};
+use ulpscope::internals::kernel::compile::{Compiler, compilers, nvcc};
 
 use generated::{NVCC_VERSION, Source, State, files_under};
 
@@ -21,7 +21,7 @@ const NO_COMPILER: u8 = 3;
 
 fn main() -> Result<ExitCode> {
     for (path, text) in fuzz_targets::outdated(Path::new(""))? {
-        ulpscope::files::write(&path, text)?;
+        ulpscope::internals::store::files::write(&path, text)?;
     }
     let sources = sources_to_build(env::args_os().skip(1).map(PathBuf::from).collect())?;
     if sources.is_empty() {
@@ -63,7 +63,7 @@ fn build(compiler: &Compiler, source: &Source) -> Result<()> {
         }
         _ => without_path_hashes(compiler.compile(&source.path, &source.options)?).into_bytes(),
     };
-    ulpscope::files::write(&source.output_path(), source.stamp(&body))?;
+    ulpscope::internals::store::files::write(&source.output_path(), source.stamp(&body))?;
     println!("Built {}", source.output_path().display());
     Ok(())
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use sha2::{Digest, Sha256};
-use ulpscope::kernel::compile::Options;
+use ulpscope::internals::kernel::compile::Options;
 
 /// The release that scripts/build-kernels installs.
 pub const NVCC_VERSION: &str = "13.0.88";

@@ -10,14 +10,14 @@ use std::sync::Mutex;
 
 use anyhow::{Context, Result};
 use rayon::prelude::*;
-use ulpscope::check::{self, check};
-use ulpscope::device::{Choice, Device};
-use ulpscope::format::{Case, Format, ldexp};
-use ulpscope::generate::Random;
-use ulpscope::kernel::{Declaration, Kernel, Store, bundled};
+use ulpscope::internals::device::{Backend, Choice};
+use ulpscope::internals::elementwise::check::{self, check};
+use ulpscope::internals::elementwise::generate::Random;
+use ulpscope::internals::elementwise::subject::Subject;
+use ulpscope::internals::elementwise::sweep::{self, Watch, sweep};
+use ulpscope::internals::format::{Case, Format, ldexp};
+use ulpscope::internals::kernel::{Declaration, Kernel, StoredPath, bundled};
 use ulpscope::ptx::{Instruction, Operation, Register, Space};
-use ulpscope::subject::Subject;
-use ulpscope::sweep::{self, Watch, sweep};
 
 use mutate::{Mutant, mutate};
 
@@ -39,14 +39,15 @@ fn draw(originals: &[&'static Declaration], random: &mut Random) -> Result<Trial
     let mutant = std::iter::repeat_with(|| mutate(ptx, entry, random)).flatten().next().expect("endless");
     let folder = tempfile::tempdir()?;
     std::fs::write(folder.path().join(source), &mutant.ptx)?;
-    let kernel = Declaration { folder: Store::Disk(folder.path().to_owned()), ..original.clone() }.load()?;
+    let kernel =
+        Declaration { folder: StoredPath::Disk(folder.path().to_owned()), ..original.clone() }.load()?;
     // Instructions that a contract requires would give some mutants away without running them.
-    let contract = ulpscope::contract::Contract {
+    let contract = ulpscope::internals::judge::contract::Contract {
         require_ptx: Vec::new(),
         forbid_ptx: Vec::new(),
         ..kernel.contract.clone()
     };
-    Ok(Trial { original, mutant, subject: Subject::new(Kernel { contract, ..kernel }, &Device::Cpu)? })
+    Ok(Trial { original, mutant, subject: Subject::new(Kernel { contract, ..kernel }, &Backend::Cpu)? })
 }
 
 impl Trial {
@@ -56,7 +57,7 @@ impl Trial {
         let uniform =
             |_| [Format::F32.nearest((ldexp((random.word() >> 11) as f64, -52) - 1.0) * UNIFORM_REACH), 0, 0];
         let cases: Vec<Case> = (0..UNIFORM_INPUTS).map(uniform).collect();
-        let original = Subject::new(self.original.load()?, &Device::Cpu)?;
+        let original = Subject::new(self.original.load()?, &Backend::Cpu)?;
         let is_close = |case: &Case, got: u64| {
             original.judge(case, got).is_ok_and(|sample| {
                 sample.measure.class_error.is_none()
@@ -72,7 +73,7 @@ impl Trial {
 
     /// Whether the change could make some untried input loop for ever or stray, which no GPU should meet.
     fn may_run_away(&self) -> bool {
-        let instructions = self.subject.runner.executor().expect("it is on the CPU").program.instructions();
+        let instructions = self.subject.device.executor().expect("it is on the CPU").program.instructions();
         let ends_a_loop = |instruction: &&Instruction| matches!(instruction.operation, Operation::Branch(to) if to <= instruction.index);
         let loops = instructions.iter().filter(ends_a_loop).flat_map(|back| match back.operation {
             Operation::Branch(to) => &instructions[to..=back.index],
@@ -131,12 +132,12 @@ fn main() -> Result<()> {
         .collect::<Result<_>>()?;
     println!("{count} mutants of {} kernels: check fails {}", originals.len(), caught.len());
 
-    let fastest = Device::open(Choice::Auto)?;
+    let fastest = Backend::open(Choice::Auto)?;
     let (mut missed, mut unsettled, mut by_uniform) = (0, 0, caught.iter().filter(|&&fails| fails).count());
     for trial in survivors.into_inner().unwrap() {
         let subject = Subject::new(
             trial.subject.kernel.clone(),
-            if trial.may_run_away() { &Device::Cpu } else { &fastest },
+            if trial.may_run_away() { &Backend::Cpu } else { &fastest },
         )?;
         let outcome = sweep(
             &subject,
@@ -150,7 +151,7 @@ fn main() -> Result<()> {
             println!(
                 "missed  {}:{line}  {change}  {}",
                 outcome.name,
-                ulpscope::report::text::finding_heading(finding)
+                ulpscope::internals::report::text::finding_heading(finding)
             );
         } else if !outcome.exhaustive {
             unsettled += 1;

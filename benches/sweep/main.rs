@@ -6,11 +6,11 @@ mod baselines;
 
 use anyhow::{Context, Result};
 use clap::Parser;
-use ulpscope::cache::Cache;
-use ulpscope::device::{Choice, Device};
-use ulpscope::kernel::{Declaration, Kernel, Spec, bundled};
-use ulpscope::subject::Subject;
-use ulpscope::sweep::{Options, Watch, sweep};
+use ulpscope::internals::device::{Backend, Choice};
+use ulpscope::internals::elementwise::subject::Subject;
+use ulpscope::internals::elementwise::sweep::{Options, Watch, sweep};
+use ulpscope::internals::kernel::{Declaration, Kernel, Spec, bundled};
+use ulpscope::internals::store::cache::Cache;
 
 use baselines::timed;
 
@@ -48,15 +48,15 @@ fn compare(subject: &Subject, flags: &Flags) -> Result<Vec<(&'static str, f64)>>
     let time_sweep = || timed(|| sweep(subject, &options, &Watch::default()));
     let function = subject.kernel.reference.to_string();
     let row = |label: &str, seconds: f64| println!("  {label:<24} {:>14.1} ms", seconds * 1e3);
-    println!("{} on {}", subject.kernel.name, subject.runner.hardware());
+    println!("{} on {}", subject.kernel.name, subject.device.hardware());
     let mut own = time_sweep()?;
     row("ulpscope, empty cache", own);
     let mut others = Vec::new();
-    if let Some(runner) = subject.runner.gpu() {
+    if let Some(device) = subject.device.gpu() {
         own = (0..5).try_fold(own, |best, _| anyhow::Ok(best.min(time_sweep()?)))?;
         row("ulpscope, warm", own);
         if !flags.no_baselines {
-            row("the kernel alone", baselines::kernel_alone(runner)?);
+            row("the kernel alone", baselines::kernel_alone(device)?);
             let (eager, compiled) = baselines::torch(&function).context("the PyTorch baseline")?;
             others = vec![("torch.compile, warm", compiled), ("PyTorch eager", eager)];
         }
@@ -70,10 +70,10 @@ fn compare(subject: &Subject, flags: &Flags) -> Result<Vec<(&'static str, f64)>>
 
 fn main() -> Result<()> {
     let flags = Flags::parse();
-    let device = Device::open(flags.device)?;
+    let backend = Backend::open(flags.device)?;
     let mut ratios = Vec::new();
     for word in &flags.kernels {
-        ratios.push(compare(&Subject::new(load(word)?, &device)?, &flags)?);
+        ratios.push(compare(&Subject::new(load(word)?, &backend)?, &flags)?);
     }
     for (place, (label, _)) in ratios[0].iter().enumerate() {
         let mean = ratios.iter().map(|row| row[place].1.ln()).sum::<f64>() / ratios.len() as f64;

@@ -10,8 +10,8 @@ mod table;
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
-use ulpscope::device::{Choice, Device};
-use ulpscope::report::markdown;
+use ulpscope::internals::device::{Backend, Choice};
+use ulpscope::internals::report::markdown;
 
 use table::{IMPLEMENTATIONS, INPUTS, TOLERANCE};
 
@@ -27,9 +27,9 @@ fn main() -> Result<ExitCode> {
             continue;
         }
         // On the CPU a Python package runs other code than the table measured.
-        let device = Device::open(if ending.starts_with("f32") { Choice::Auto } else { Choice::Gpu });
-        let measured = device.and_then(|device| {
-            let measure = |row: table::Row| Ok((row.measure(&declarations, &device, INPUTS)?, row));
+        let opened = Backend::open(if ending.starts_with("f32") { Choice::Auto } else { Choice::Gpu });
+        let measured = opened.and_then(|backend| {
+            let measure = |row: table::Row| Ok((row.measure(&declarations, &backend, INPUTS)?, row));
             table::rows(implementation).into_iter().map(measure).collect::<Result<Vec<_>>>()
         });
         for (mean, row) in

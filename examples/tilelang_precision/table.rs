@@ -3,11 +3,11 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use ulpscope::compare::{Distribution, Options, compare};
-use ulpscope::device::Device;
-use ulpscope::generate::DEFAULT_SEED;
-use ulpscope::kernel::{Declaration, bundled, manifest};
-use ulpscope::subject::Subject;
+use ulpscope::internals::device::Backend;
+use ulpscope::internals::elementwise::compare::{Distribution, Options, compare};
+use ulpscope::internals::elementwise::generate::DEFAULT_SEED;
+use ulpscope::internals::elementwise::subject::Subject;
+use ulpscope::internals::kernel::{Declaration, bundled, manifest};
 
 const PUBLISHED: &str = include_str!("../../tests/fixtures/tilelang_precision.tsv");
 
@@ -64,9 +64,9 @@ impl Row {
     }
 
     /// The mean absolute error on `count` inputs, spread as the table's are.
-    pub fn measure(&self, declarations: &[Declaration], device: &Device, count: u64) -> Result<f64> {
+    pub fn measure(&self, declarations: &[Declaration], backend: &Backend, count: u64) -> Result<f64> {
         let declaration = declarations.iter().find(|found| found.name() == self.kernel);
-        let subject = Subject::new(declaration.context("the row has no kernel")?.load()?, device)?;
+        let subject = Subject::new(declaration.context("the row has no kernel")?.load()?, backend)?;
         let ranges = self.ranges().iter().map(|&range| range.to_owned()).collect();
         let options = Options { distribution: Distribution::Uniform, ranges, count, seed: DEFAULT_SEED };
         let row = compare(&[subject], &options)?.kernels.remove(0);

@@ -2,8 +2,8 @@
 
 #![no_main]
 
-use ulpscope::format::{Format, Value};
-use ulpscope::function::{Reference, callable};
+use ulpscope::internals::format::{Format, Value};
+use ulpscope::internals::oracle::{Reference, callable};
 
 const ARGUMENTS: [f64; 12] =
     [0.0, -0.0, 1.0, -2.5, 0.3, 7.0, 40.0, 1e-300, 1e30, -1e300, f64::INFINITY, f64::NAN];

@@ -7,5 +7,5 @@ use anyhow::Context;
 ulpscope_fuzz::kernel_target!(
     std::env::var_os("ULPSCOPE_MANIFEST")
         .context("set ULPSCOPE_MANIFEST to the manifest whose kernels are to be fuzzed")
-        .and_then(|path| ulpscope::kernel::manifest::read(path.as_ref()))
+        .and_then(|path| ulpscope::internals::kernel::manifest::read(path.as_ref()))
 );

@@ -2,11 +2,11 @@
 
 #![no_main]
 
-use ulpscope::format::Format;
-use ulpscope::kernel::{Store, manifest};
+use ulpscope::internals::format::Format;
+use ulpscope::internals::kernel::{StoredPath, manifest};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
-    match manifest::parse(text, &Store::Disk("fuzzed.toml".into())) {
+    match manifest::parse(text, &StoredPath::Disk("fuzzed.toml".into())) {
         Err(error) => assert!(format!("{error:#}").starts_with("fuzzed.toml"), "no file is named: {error:#}"),
         Ok(declarations) => {
             for declaration in declarations {

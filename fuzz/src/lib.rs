@@ -5,8 +5,8 @@ use std::sync::OnceLock;
 use std::sync::atomic::AtomicU8;
 
 use anyhow::Result;
-use ulpscope::fuzz::Fuzzer;
-use ulpscope::kernel::Declaration;
+use ulpscope::internals::kernel::Declaration;
+use ulpscope::internals::suite::fuzz::Fuzzer;
 
 pub use {libfuzzer_sys, ulpscope};
 
@@ -50,7 +50,7 @@ pub fn run(bytes: &[u8]) {
 #[macro_export]
 macro_rules! kernel_target {
     ($function:literal) => {
-        $crate::kernel_target!(Ok($crate::ulpscope::kernel::bundled::of_function($function)));
+        $crate::kernel_target!(Ok($crate::ulpscope::internals::kernel::bundled::of_function($function)));
     };
     ($declarations:expr) => {
         $crate::libfuzzer_sys::fuzz_target!(init: $crate::start($declarations), |bytes: &[u8]| $crate::run(bytes));

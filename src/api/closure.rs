@@ -4,9 +4,9 @@ use std::panic::{self, AssertUnwindSafe};
 
 use half::{bf16, f16};
 
-use crate::device::{Batch, RunError, Runner};
-use crate::error::Kind;
+use crate::device::{Batch, Device, RunError};
 use crate::format::Format;
+use crate::judge::Kind;
 
 /// A Rust type that holds one of the [`Format`]s.
 pub trait Element: Copy + 'static {
@@ -42,13 +42,13 @@ pub fn unpack<T: Element>(bytes: &[u8]) -> Vec<T> {
 }
 
 /// Runs a function of a batch's packed columns and its results.
-pub struct ClosureRunner<Out> {
+pub struct ClosureDevice<Out> {
     pub compute: Box<Compute<Out>>,
 }
 
 type Compute<Out> = dyn Fn(&[&[u8]], &mut [Out]) + Send + Sync;
 
-impl<Out: Element> Runner for ClosureRunner<Out> {
+impl<Out: Element> Device for ClosureDevice<Out> {
     fn run(&self, batch: &Batch, output: &mut [u8]) -> Result<(), RunError> {
         let mut results = unpack(output);
         panic::catch_unwind(AssertUnwindSafe(|| (self.compute)(batch.columns, &mut results))).map_err(
@@ -64,7 +64,7 @@ impl<Out: Element> Runner for ClosureRunner<Out> {
         Ok(())
     }
 
-    fn device(&self) -> &'static str {
+    fn name(&self) -> &'static str {
         "host"
     }
 

@@ -10,16 +10,16 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
 
-use crate::check::{Effort, Options, check};
-use crate::device::{Choice, Device, Runner};
+use crate::device::{Backend, Choice, Device};
+use crate::elementwise::check::{Effort, Options, check};
+use crate::elementwise::subject::Subject;
 use crate::format::Format;
-use crate::fuzz::Fuzzer;
 use crate::kernel::{Declaration, Image, Spec, manifest};
-use crate::outcome::Outcome;
 use crate::report::text;
-use crate::snapshot::{self, Observation};
-use crate::subject::Subject;
-use closure::{ClosureRunner, unpack};
+use crate::results::Outcome;
+use crate::results::snapshot::{self, Observation};
+use crate::suite::fuzz::Fuzzer;
+use closure::{ClosureDevice, unpack};
 
 /// What messages call PTX that comes as text.
 const INLINE_SOURCE: &str = "kernel.ptx";
@@ -38,7 +38,7 @@ enum Code {
     Manifest(PathBuf),
     File(PathBuf),
     Ptx(String),
-    Closure { inputs: Vec<Format>, runner: Box<dyn Runner> },
+    Closure { inputs: Vec<Format>, device: Box<dyn Device> },
 }
 
 impl Check {
@@ -71,7 +71,7 @@ impl Check {
         compute: impl Fn(&[In], &mut [Out]) + Send + Sync + 'static,
     ) -> Self {
         let compute = Box::new(move |columns: &[&[u8]], out: &mut [Out]| compute(&unpack(columns[0]), out));
-        Check::closure(function, vec![In::FORMAT], ClosureRunner { compute })
+        Check::closure(function, vec![In::FORMAT], ClosureDevice { compute })
     }
 
     /// Like [`Check::unary`], for a function of `x` and `y`.
@@ -82,12 +82,12 @@ impl Check {
         let compute = Box::new(move |columns: &[&[u8]], out: &mut [Out]| {
             compute(&unpack(columns[0]), &unpack(columns[1]), out)
         });
-        Check::closure(function, vec![X::FORMAT, Y::FORMAT], ClosureRunner { compute })
+        Check::closure(function, vec![X::FORMAT, Y::FORMAT], ClosureDevice { compute })
     }
 
-    fn closure<Out: Element>(function: &str, inputs: Vec<Format>, runner: ClosureRunner<Out>) -> Self {
+    fn closure<Out: Element>(function: &str, inputs: Vec<Format>, device: ClosureDevice<Out>) -> Self {
         let dtype = inputs[0];
-        let code = Code::Closure { inputs, runner: Box::new(runner) };
+        let code = Code::Closure { inputs, device: Box::new(device) };
         Check::computing(code, function, dtype).key("out_dtype", Out::FORMAT.name())
     }
 
@@ -202,13 +202,13 @@ impl Check {
                 spec.name = spec.name.take().or(spec.entry.clone()).or(spec.function.clone());
                 vec![declaration]
             }
-            Code::Closure { inputs, runner } => {
+            Code::Closure { inputs, device } => {
                 let kernel = describe(None)?.load_host(&inputs)?;
-                return Ok(Box::new([Ok(Subject { kernel, runner })].into_iter()));
+                return Ok(Box::new([Ok(Subject { kernel, device })].into_iter()));
             }
         };
-        let device = Device::open(self.device)?;
-        Ok(Box::new(declarations.into_iter().map(move |found| Subject::new(found.load()?, &device))))
+        let backend = Backend::open(self.device)?;
+        Ok(Box::new(declarations.into_iter().map(move |found| Subject::new(found.load()?, &backend))))
     }
 }
 

@@ -5,13 +5,13 @@ use clap::Args;
 
 use super::Exit;
 use super::run::Run;
-use crate::check::{Checked, Effort, Options, check};
+use crate::elementwise::check::{Checked, Effort, Options, check};
+use crate::elementwise::generate::corpus;
+use crate::elementwise::subject::Subject;
 use crate::format::parse_case;
-use crate::generate::corpus;
 use crate::kernel::Kernel;
-use crate::outcome::Outcome;
-use crate::snapshot::{self, Observation};
-use crate::subject::Subject;
+use crate::results::Outcome;
+use crate::results::snapshot::{self, Observation};
 
 #[derive(Args)]
 pub struct Check {

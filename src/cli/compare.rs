@@ -8,12 +8,12 @@ use itertools::Itertools;
 
 use super::select::KernelFlags;
 use super::{Exit, output};
-use crate::compare::{Distribution, Options, compare};
-use crate::device::Device;
-use crate::generate::DEFAULT_SEED;
+use crate::device::Backend;
+use crate::elementwise::compare::{Distribution, Options, compare};
+use crate::elementwise::generate::DEFAULT_SEED;
+use crate::elementwise::subject::Subject;
 use crate::kernel::Declaration;
 use crate::report::comparison;
-use crate::subject::Subject;
 
 #[derive(Args)]
 pub struct Compare {
@@ -54,10 +54,10 @@ fn parse_count(text: &str) -> Result<u64> {
 impl Compare {
     pub fn run(self) -> Result<Exit> {
         let declarations = self.declarations()?;
-        let device = Device::open(self.flags.device)?;
+        let backend = Backend::open(self.flags.device)?;
         let mut subjects = Vec::new();
         for (declaration, name) in declarations.iter().zip(distinct_names(&declarations)) {
-            let mut subject = Subject::new(declaration.load()?, &device)?;
+            let mut subject = Subject::new(declaration.load()?, &backend)?;
             subject.kernel.name = name;
             subjects.push(subject);
         }

@@ -6,9 +6,9 @@ use indicatif::{ProgressBar, ProgressStyle};
 use itertools::Itertools;
 
 use super::{Exit, output};
-use crate::doctor::compare::{Comparison, Mismatch};
-use crate::doctor::installation::{FoundCompiler, Installation};
-use crate::doctor::{Diagnosis, checksums};
+use crate::device::doctor::compare::{Agreement, Mismatch};
+use crate::device::doctor::installation::{FoundCompiler, Installation};
+use crate::device::doctor::{Diagnosis, checksums};
 use crate::kernel::compile::HOW_TO_INSTALL;
 use crate::report::text::{count, table};
 
@@ -80,7 +80,7 @@ fn compiler(compiler: &FoundCompiler) -> String {
     format!("{state} ({})", compiler.path.display())
 }
 
-fn verdict(subject: &str, comparisons: &[Comparison]) -> String {
+fn verdict(subject: &str, comparisons: &[Agreement]) -> String {
     let compared = comparisons.iter().filter(|comparison| comparison.skipped.is_none()).count();
     let inputs: u64 = comparisons.iter().map(|comparison| comparison.inputs).sum();
     let slices: usize = comparisons.iter().map(|comparison| comparison.slices).sum();
@@ -95,7 +95,7 @@ fn verdict(subject: &str, comparisons: &[Comparison]) -> String {
 }
 
 /// A line about an instruction that did not simply match.
-fn exception(comparison: &Comparison) -> Option<String> {
+fn exception(comparison: &Agreement) -> Option<String> {
     let skipped = comparison.skipped.as_ref().map(|reason| format!("not compared, {reason}"));
     let results = comparison.first_mismatch.as_ref().map(|Mismatch { input, gpu, model }| {
         let (mismatches, input) = (count(comparison.mismatches), input.join(" "));
@@ -109,7 +109,7 @@ fn exception(comparison: &Comparison) -> Option<String> {
 
 fn advice(diagnosis: &Diagnosis) -> String {
     let mut advice = String::new();
-    if diagnosis.against_gpu.iter().flatten().any(Comparison::differs) {
+    if diagnosis.against_gpu.iter().flatten().any(Agreement::differs) {
         advice += "\nOn this GPU, --device cpu and --device gpu can give different results.\n";
     }
     if diagnosis.installation.nvcc.is_none() && diagnosis.installation.nvrtc.is_none() {

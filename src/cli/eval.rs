@@ -11,15 +11,15 @@ use serde::Serialize;
 use super::select::KernelFlags;
 use super::values::Values;
 use super::{Exit, output};
-use crate::check::shapes::{Prober, Shape};
-use crate::device::Device;
-use crate::error::Kind;
-use crate::files::{self, MIB};
+use crate::device::Backend;
+use crate::elementwise::check::launches::{Arrangement, Prober};
+use crate::elementwise::generate::Generator;
+use crate::elementwise::subject::{Gap, Subject, Trial};
 use crate::format::Case;
-use crate::generate::Generator;
-use crate::outcome::Example;
+use crate::judge::Kind;
 use crate::report::text;
-use crate::subject::{Gap, Subject, Trial};
+use crate::results::Example;
+use crate::store::files::{self, MIB};
 
 const MAX_LENGTH: u64 = 1 << 24;
 
@@ -59,17 +59,17 @@ struct Row {
 impl Eval {
     pub fn run(self) -> Result<Exit> {
         let declarations = self.flags.select(std::slice::from_ref(&self.kernel))?;
-        let device = Device::open(self.flags.device)?;
+        let backend = Backend::open(self.flags.device)?;
         let mut rows = Vec::new();
         for declaration in &declarations {
-            let subject = Subject::new(declaration.load()?, &device)?;
+            let subject = Subject::new(declaration.load()?, &backend)?;
             let cases = self.cases(&subject)?;
             let trials = subject.trials(&cases)?;
             let first = rows.len();
             rows.par_extend(cases.par_iter().zip(&trials).map(|(case, trial)| row(&subject, case, trial)));
             weigh_fusing(&subject, &cases, &trials, &mut rows[first..])?;
             if let Some(len) = self.length {
-                rows.extend(launch_rows(&subject, Shape { cases, len: len as usize })?);
+                rows.extend(launch_rows(&subject, Arrangement { cases, len: len as usize })?);
             }
         }
         if self.json {
@@ -101,7 +101,7 @@ fn row(subject: &Subject, case: &Case, trial: &Trial) -> Row {
     let partial = |got, want| Example::new(&kernel.inputs, kernel.output, case, got, want);
     let want = || subject.truth(case).ok().map(|truth| truth.want);
     let (example, message) = match trial {
-        Ok(sample) => (Example::of_sample(kernel, sample), None),
+        Ok(sample) => (sample.example(kernel), None),
         Err(Gap::Undecided { got }) => {
             (partial(Some(*got), None), Some("the oracle could not decide".into()))
         }
@@ -111,14 +111,7 @@ fn row(subject: &Subject, case: &Case, trial: &Trial) -> Row {
         }
     };
     let kind = subject.verdict(case, trial).broken();
-    Row {
-        example,
-        kernel: kernel.name.clone(),
-        device: subject.runner.device(),
-        kind,
-        inexact: false,
-        message,
-    }
+    Row { example, kernel: kernel.name.clone(), device: subject.device.name(), kind, inexact: false, message }
 }
 
 /// Marks the rows whose results depend on a fusing that the CPU device cannot foretell.
@@ -137,27 +130,27 @@ fn weigh_fusing(subject: &Subject, cases: &[Case], trials: &[Trial], rows: &mut 
     Ok(())
 }
 
-fn launch_rows(subject: &Subject, shape: Shape) -> Result<Vec<Row>> {
+fn launch_rows(subject: &Subject, arrangement: Arrangement) -> Result<Vec<Row>> {
     let kernel = &subject.kernel;
     ensure!(
-        shape.len.is_multiple_of(kernel.multiple_of()),
+        arrangement.len.is_multiple_of(kernel.multiple_of()),
         "--length must be a multiple of {}",
         kernel.multiple_of()
     );
-    let shares_launch = |case: &Case| kernel.launch_key(case) == kernel.launch_key(&shape.cases[0]);
+    let shares_launch = |case: &Case| kernel.launch_key(case) == kernel.launch_key(&arrangement.cases[0]);
     ensure!(
-        shape.cases.iter().all(shares_launch),
+        arrangement.cases.iter().all(shares_launch),
         "with --length, the cases must agree in what is passed by value"
     );
     let mut prober = Prober::new(subject);
-    let flaws = prober.flaws(&shape)?;
+    let flaws = prober.flaws(&arrangement)?;
     let row = |flaw| {
         let kind = prober.verdict(&flaw).broken();
-        let finding = prober.finding(&shape, flaw);
+        let finding = prober.finding(&arrangement, flaw);
         Row {
             example: finding.smallest,
             kernel: kernel.name.clone(),
-            device: subject.runner.device(),
+            device: subject.device.name(),
             kind,
             inexact: false,
             message: finding.message,

@@ -7,10 +7,10 @@ use itertools::Itertools;
 use super::select::KernelFlags;
 use super::values::Values;
 use super::{Exit, output};
-use crate::device::Device;
-use crate::explain::explain;
+use crate::device::Backend;
+use crate::elementwise::explain::explain;
+use crate::elementwise::subject::Subject;
 use crate::report::explanation::explanation;
-use crate::subject::Subject;
 
 #[derive(Args)]
 pub struct Explain {
@@ -30,7 +30,7 @@ impl Explain {
     pub fn run(self) -> Result<Exit> {
         let mut explanations = Vec::new();
         for declaration in self.flags.select(std::slice::from_ref(&self.kernel))? {
-            let subject = Subject::new(declaration.load()?, &Device::Cpu)?;
+            let subject = Subject::new(declaration.load()?, &Backend::Cpu)?;
             for case in self.values.cases(&subject.kernel.reference, &subject.kernel.inputs)? {
                 explanations.push(explain(&subject, &case)?);
             }

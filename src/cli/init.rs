@@ -10,7 +10,7 @@ use clap::Args;
 use super::select::{BuildFlags, DEFAULT_MANIFEST};
 use super::{Exit, output};
 use crate::format::Format;
-use crate::init::{Given, draft};
+use crate::suite::init::{Given, draft};
 
 #[derive(Args)]
 pub struct Init {

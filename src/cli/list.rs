@@ -6,8 +6,8 @@ use itertools::Itertools;
 use serde_json::json;
 
 use super::{Exit, output};
-use crate::function::catalog;
 use crate::kernel::bundled;
+use crate::oracle::catalog;
 use crate::report::text;
 
 #[derive(Args)]

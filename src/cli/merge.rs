@@ -7,10 +7,10 @@ use clap::Args;
 
 use super::sinks::Sinks;
 use super::{Exit, output};
-use crate::files;
-use crate::outcome::{Results, VERSION};
+use crate::elementwise::sweep::merge;
 use crate::report::text;
-use crate::sweep::merge;
+use crate::results::{Results, VERSION};
+use crate::store::files;
 
 const MAX_FILE_BYTES: u64 = 1 << 30;
 

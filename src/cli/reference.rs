@@ -7,10 +7,10 @@ use rayon::prelude::*;
 use super::values::Values;
 use super::{Exit, output};
 use crate::format::Format;
-use crate::function::Reference;
 use crate::kernel::Args as Arguments;
-use crate::outcome::Example;
+use crate::oracle::Reference;
 use crate::report::text;
+use crate::results::Example;
 
 #[derive(Args)]
 pub struct Ref {

@@ -7,9 +7,9 @@ use clap::Args;
 
 use super::check::Check;
 use super::{Exit, output};
-use crate::files;
-use crate::outcome::Results;
 use crate::report::{html, plot};
+use crate::results::Results;
+use crate::store::files;
 
 const DEFAULT_PAGE: &str = "report.html";
 

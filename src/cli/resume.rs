@@ -6,7 +6,7 @@ use std::process::Command;
 
 use anyhow::{Context, Error, Result};
 
-use crate::outcome::Results;
+use crate::results::Results;
 
 /// Tells the new process that the results so far are on its standard input.
 const RESUMED: &str = "ULPSCOPE_RESUMED";

@@ -8,13 +8,14 @@ use clap::Args;
 use super::select::KernelFlags;
 use super::sinks::Sinks;
 use super::{Exit, output, resume};
-use crate::device::{Device, gpu};
-use crate::generate::DEFAULT_SEED;
+use crate::device::{Backend, gpu};
+use crate::elementwise::check;
+use crate::elementwise::generate::DEFAULT_SEED;
+use crate::elementwise::subject::Subject;
 use crate::kernel::Declaration;
-use crate::outcome::{NotRun, Outcome, Results};
 use crate::report::text;
-use crate::subject::Subject;
-use crate::{check, known};
+use crate::results::{NotRun, Outcome, Results};
+use crate::suite::accept;
 
 /// Set by Ctrl-C in a command that catches it. No further kernel is started.
 pub static STOP: AtomicBool = AtomicBool::new(false);
@@ -65,7 +66,7 @@ impl Run {
         mut judge: impl FnMut(&Subject) -> Result<Outcome>,
     ) -> Result<()> {
         let declarations = self.flags.select(words)?;
-        let device = Device::open(self.flags.device)?;
+        let backend = Backend::open(self.flags.device)?;
         if let Some(earlier) = resume::earlier_results()? {
             *results = earlier;
         }
@@ -74,7 +75,7 @@ impl Run {
             if gpu::is_lost() {
                 resume::start_again(results)?;
             }
-            match self.judge_one(declaration, &device, &mut judge) {
+            match self.judge_one(declaration, &backend, &mut judge) {
                 Ok(outcome) => {
                     if !self.json {
                         output::print(text::outcome(&outcome))?;
@@ -94,13 +95,13 @@ impl Run {
     fn judge_one(
         &self,
         declaration: &Declaration,
-        device: &Device,
+        backend: &Backend,
         mut judge: impl FnMut(&Subject) -> Result<Outcome>,
     ) -> Result<Outcome> {
-        let mut subject = Subject::new(declaration.load()?, device)?;
+        let mut subject = Subject::new(declaration.load()?, backend)?;
         let outcome = if self.accept_known {
             let options = check::Options { seed: self.seed, range: self.range.clone(), ..Default::default() };
-            known::accept(&mut subject, &options, judge)?
+            accept::accept(&mut subject, &options, judge)?
         } else {
             judge(&subject)?
         };

@@ -7,11 +7,11 @@ use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 
 use super::output;
-use crate::contract::terms::{LimitTerm, Texts};
 use crate::device::Choice;
-use crate::files;
 use crate::format::Format;
+use crate::judge::contract::terms::{LimitTerm, Texts};
 use crate::kernel::{ARRAY_LIBRARIES, Declaration, Spec, bundled, compile, guess, manifest};
+use crate::store::files;
 
 /// The manifest that stands in when no kernel is named.
 pub const DEFAULT_MANIFEST: &str = "ulpscope.toml";

@@ -6,9 +6,9 @@ use anyhow::Result;
 use clap::Args;
 
 use super::{Exit, output};
-use crate::files;
-use crate::outcome::Results;
 use crate::report::{junit, markdown, text};
+use crate::results::Results;
+use crate::store::files;
 
 #[derive(Args, Clone, Default)]
 pub struct Sinks {

@@ -9,7 +9,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use super::Exit;
 use super::run::{Run, STOP};
-use crate::sweep::{Options, Shard, Watch, sweep};
+use crate::elementwise::sweep::{Options, Shard, Watch, sweep};
 
 /// A sweep that ends sooner shows no progress bar.
 const QUIET: Duration = Duration::from_millis(500);

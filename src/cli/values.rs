@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use clap::Args;
 
+use crate::elementwise::generate::values::Reader;
 use crate::format::{Case, Format};
-use crate::function::Reference;
-use crate::generate::values::Reader;
+use crate::oracle::Reference;
 
 #[derive(Args, Clone)]
 pub struct Values {

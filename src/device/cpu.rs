@@ -4,23 +4,23 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
 
-use super::{Batch, RunError, Runner, Staging};
-use crate::error::Kind;
+use super::{Batch, Device, RunError, Staging};
+use crate::judge::Kind;
 use crate::kernel::{Cuda, Kernel};
 use crate::ptx::{self, Buffer, Fusing, Launch, Observer, Program, TrapKind};
 
-pub struct CpuRunner {
+pub struct CpuDevice {
     pub program: Program,
     pub staging: Staging,
 }
 
-impl CpuRunner {
+impl CpuDevice {
     pub fn new(cuda: &Arc<Cuda>, kernel: &Kernel, fusing: Fusing) -> Result<Self> {
         let source = &cuda.source;
         let module = cuda.module().with_context(|| format!("{source} is machine code, which needs a GPU"))?;
         let program = Program::compile(module, &cuda.entry, fusing)
             .map_err(|error| anyhow!("{source}:{}: {}", error.line, error.message))?;
-        Ok(CpuRunner { program, staging: Staging { cuda: cuda.clone(), output: kernel.output } })
+        Ok(CpuDevice { program, staging: Staging { cuda: cuda.clone(), output: kernel.output } })
     }
 
     /// Where buffer `index` of the signature starts. Buffers lie so far apart that a stray access hits none.
@@ -73,12 +73,12 @@ impl CpuRunner {
     }
 }
 
-impl Runner for CpuRunner {
+impl Device for CpuDevice {
     fn run(&self, batch: &Batch, output: &mut [u8]) -> Result<(), RunError> {
         self.launch(batch, output, None)
     }
 
-    fn device(&self) -> &'static str {
+    fn name(&self) -> &'static str {
         "cpu"
     }
 
@@ -86,7 +86,7 @@ impl Runner for CpuRunner {
         format!("model of the {}", ptx::hardware::MODELLED)
     }
 
-    fn executor(&self) -> Option<&CpuRunner> {
+    fn executor(&self) -> Option<&CpuDevice> {
         Some(self)
     }
 }

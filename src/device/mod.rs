@@ -2,10 +2,11 @@
 
 mod child;
 mod cpu;
+pub mod doctor;
 pub mod gpu;
 mod staging;
 
-pub use cpu::CpuRunner;
+pub use cpu::CpuDevice;
 pub use staging::Staging;
 
 use std::fmt;
@@ -13,12 +14,12 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail};
 
-use crate::error::Kind;
 use crate::format::Case;
+use crate::judge::Kind;
 use crate::kernel::{Code, Kernel};
 use crate::ptx::Fusing;
-use child::ChildRunner;
-use gpu::{Gpu, GpuRunner};
+use child::ChildDevice;
+use gpu::{Gpu, GpuDevice};
 
 /// The inputs of one launch.
 #[derive(Clone, Copy)]
@@ -55,22 +56,22 @@ impl RunError {
 }
 
 /// A kernel that is ready to run.
-pub trait Runner: Send + Sync {
+pub trait Device: Send + Sync {
     /// Makes one launch of exactly `batch.len` elements. What the kernel does not write stays as it was.
     fn run(&self, batch: &Batch, output: &mut [u8]) -> Result<(), RunError>;
 
     /// What results call the device: `cpu`, `gpu` or `host`.
-    fn device(&self) -> &'static str;
+    fn name(&self) -> &'static str;
 
     /// The hardware whose bits these are.
     fn hardware(&self) -> String;
 
     /// The kernel's PTX on the CPU executor, which can watch it run, whichever device this is.
-    fn executor(&self) -> Option<&CpuRunner> {
+    fn executor(&self) -> Option<&CpuDevice> {
         None
     }
 
-    fn gpu(&self) -> Option<&GpuRunner> {
+    fn gpu(&self) -> Option<&GpuDevice> {
         None
     }
 }
@@ -85,7 +86,7 @@ pub enum Choice {
 }
 
 #[derive(Clone)]
-pub enum Device {
+pub enum Backend {
     Cpu,
     Gpu {
         gpu: Arc<Gpu>,
@@ -94,44 +95,44 @@ pub enum Device {
     },
 }
 
-impl Device {
+impl Backend {
     pub fn open(choice: Choice) -> Result<Self> {
         let gpu = if choice == Choice::Cpu { None } else { Gpu::shared()? };
         Ok(match gpu {
-            Some(gpu) => Device::Gpu { gpu, is_required: choice == Choice::Gpu },
+            Some(gpu) => Backend::Gpu { gpu, is_required: choice == Choice::Gpu },
             None if choice == Choice::Gpu => bail!("found no NVIDIA GPU and driver; try --device cpu"),
-            None => Device::Cpu,
+            None => Backend::Cpu,
         })
     }
 
     pub fn gpu(&self) -> Option<&Arc<Gpu>> {
         match self {
-            Device::Cpu => None,
-            Device::Gpu { gpu, .. } => Some(gpu),
+            Backend::Cpu => None,
+            Backend::Gpu { gpu, .. } => Some(gpu),
         }
     }
 
-    pub fn load(&self, kernel: &Kernel) -> Result<Box<dyn Runner>> {
+    pub fn load(&self, kernel: &Kernel) -> Result<Box<dyn Device>> {
         let cuda = match &kernel.code {
             Code::Cuda(cuda) => cuda,
             Code::External(external) => {
-                return Ok(Box::new(ChildRunner::new(external, kernel, self.choice())?));
+                return Ok(Box::new(ChildDevice::new(external, kernel, self.choice())?));
             }
             Code::Host => bail!("{} has no code for a device to load", kernel.name),
         };
-        let executor = CpuRunner::new(cuda, kernel, Fusing::Assembler);
+        let executor = CpuDevice::new(cuda, kernel, Fusing::Assembler);
         Ok(match self.gpu() {
             None => Box::new(executor?),
             // The GPU can run instructions that the executor does not know.
-            Some(gpu) => Box::new(GpuRunner::new(gpu, cuda, kernel, executor.ok())?),
+            Some(gpu) => Box::new(GpuDevice::new(gpu, cuda, kernel, executor.ok())?),
         })
     }
 
     fn choice(&self) -> Choice {
         match self {
-            Device::Cpu => Choice::Cpu,
-            Device::Gpu { is_required: true, .. } => Choice::Gpu,
-            Device::Gpu { .. } => Choice::Auto,
+            Backend::Cpu => Choice::Cpu,
+            Backend::Gpu { is_required: true, .. } => Choice::Gpu,
+            Backend::Gpu { .. } => Choice::Auto,
         }
     }
 }
@@ -146,7 +147,7 @@ impl fmt::Display for Choice {
     }
 }
 
-impl fmt::Display for Device {
+impl fmt::Display for Backend {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(if self.gpu().is_some() { "gpu" } else { "cpu" })
     }

@@ -4,6 +4,8 @@
 
 mod interval;
 mod round;
+#[cfg(test)]
+mod tests;
 mod text;
 
 pub use interval::{Interval, bisect};

@@ -6,8 +6,8 @@ use std::sync::OnceLock;
 use anyhow::{Result, bail};
 use include_dir::{Dir, include_dir};
 
-use super::{Declaration, Store, manifest};
-use crate::function::nearest_name;
+use super::{Declaration, StoredPath, manifest};
+use crate::oracle::nearest_name;
 
 static KERNELS: Dir = include_dir!("$CARGO_MANIFEST_DIR/kernels");
 static CORPUS: Dir = include_dir!("$CARGO_MANIFEST_DIR/corpus");
@@ -20,8 +20,8 @@ pub fn file(path: &Path) -> Option<&'static str> {
 }
 
 /// The hard cases that are kept for each function.
-pub fn corpus() -> Store {
-    Store::Embedded("corpus".into())
+pub fn corpus() -> StoredPath {
+    StoredPath::Embedded("corpus".into())
 }
 
 /// Every bundled kernel, by name.
@@ -33,13 +33,13 @@ pub fn all() -> &'static [Declaration] {
         let mut all: Vec<Declaration> = manifests
             .flat_map(|file| {
                 let text = file.contents_utf8().expect("bundled manifests are UTF-8");
-                let path = Store::Embedded(Path::new("kernels").join(file.path()));
+                let path = StoredPath::Embedded(Path::new("kernels").join(file.path()));
                 manifest::parse(text, &path).expect("bundled manifests are valid")
             })
             .collect();
         for declaration in &mut all {
             declaration.origin.words = vec![declaration.name()];
-            declaration.origin.snapshots = Some(Store::Embedded("snapshots".into()));
+            declaration.origin.snapshots = Some(StoredPath::Embedded("snapshots".into()));
             declaration.origin.corpus = Some(corpus());
         }
         all.sort_by_cached_key(Declaration::name);

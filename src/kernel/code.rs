@@ -5,10 +5,10 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow, ensure};
 use itertools::Itertools;
 
-use super::preset::{PRESETS, Preset, Shape};
+use super::preset::{EntryUse, PRESETS, Preset};
 use super::{Declaration, External, Image, MAX_PER_BLOCK, Signature, Spec, entry, within};
-use crate::contract::terms::Key;
 use crate::format::Format;
+use crate::judge::contract::terms::Key;
 use crate::ptx::{Entry, Module};
 
 const DEFAULT_BLOCK: u32 = 256;
@@ -24,7 +24,7 @@ const DEFAULT_FUEL: u64 = 500_000;
 pub enum Code {
     Cuda(Arc<Cuda>),
     External(Arc<External>),
-    /// The caller brings the runner.
+    /// The caller brings the device.
     Host,
 }
 
@@ -62,11 +62,11 @@ impl Cuda {
         let entry =
             entry::find(image.entries(), spec.entry.as_deref(), &source).context(Key::named("entry"))?;
         let preset = spec.args.as_deref().and_then(Preset::named);
-        let shape = Shape { entry, arity, dtype, output };
+        let entry_use = EntryUse { entry, arity, dtype, output };
         // A cubin has no lines.
         let declared_at = || if entry.line > 0 { format!("{source}:{}", entry.line) } else { source.clone() };
         let mut signature =
-            signature_for(spec, preset, shape).with_context(declared_at).context(Key::named("args"))?;
+            signature_for(spec, preset, entry_use).with_context(declared_at).context(Key::named("args"))?;
         set_geometry(&mut signature, spec, preset, entry)?;
         let elements = signature.per_block.div_ceil(signature.block as usize) as u64;
         let fuel = spec.fuel.unwrap_or(DEFAULT_FUEL * elements.min(4));
@@ -82,10 +82,11 @@ impl Cuda {
     }
 }
 
-fn signature_for(spec: &Spec, preset: Option<&Preset>, shape: Shape) -> Result<Signature> {
-    let list = preset.map(|preset| preset.list(shape)).or(spec.args.clone());
-    shape.signature(&list.unwrap_or_else(|| shape.default_list())).map_err(|error| {
-        let fitting = PRESETS.iter().filter(|preset| preset.fits(shape)).map(|preset| preset.name).join(", ");
+fn signature_for(spec: &Spec, preset: Option<&Preset>, entry_use: EntryUse) -> Result<Signature> {
+    let list = preset.map(|preset| preset.list(entry_use)).or(spec.args.clone());
+    entry_use.signature(&list.unwrap_or_else(|| entry_use.default_list())).map_err(|error| {
+        let fitting =
+            PRESETS.iter().filter(|preset| preset.fits(entry_use)).map(|preset| preset.name).join(", ");
         match fitting.is_empty() {
             true => anyhow!("{error:#}. List the parameters with --args"),
             false => anyhow!(

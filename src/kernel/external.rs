@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
-use super::{Item, Role, Scalar, Signature, Spec, Store, within};
-use crate::contract::terms::{Key, Texts};
+use super::{Item, Role, Scalar, Signature, Spec, StoredPath, within};
 use crate::format::Format;
-use crate::function::{Argument, Reference};
+use crate::judge::contract::terms::{Key, Texts};
+use crate::oracle::{Argument, Reference};
 
 /// The array libraries that the Python adapter knows.
 pub const ARRAY_LIBRARIES: [&str; 5] = ["torch", "jax", "cupy", "numba", "numpy"];
@@ -45,7 +45,7 @@ impl External {
     /// The code that `spec` names, and the format of each of its arguments.
     pub(super) fn load(
         spec: &Spec,
-        folder: &Store,
+        folder: &StoredPath,
         dtype: Format,
         reference: &Reference,
     ) -> Result<(Self, Vec<Format>)> {

@@ -1,6 +1,6 @@
 //! What a name suggests that a kernel computes.
 
-use crate::function::catalog;
+use crate::oracle::catalog;
 
 /// Names that libraries use for a function of the catalog, or for a simple expression.
 const SYNONYMS: [(&str, &str); 29] = [

@@ -6,11 +6,11 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Context, Result, anyhow, ensure};
 
-use super::compile::Options;
-use super::{Spec, Store, bundled, compiled, cubin};
-use crate::contract::terms::Key;
-use crate::files::{self, MIB};
+use super::compile::{Options, cached};
+use super::{Spec, StoredPath, bundled, cubin};
+use crate::judge::contract::terms::Key;
 use crate::ptx::{Entry, Module};
+use crate::store::files::{self, MIB};
 
 const MAX_SOURCE_BYTES: u64 = 256 * MIB;
 
@@ -32,7 +32,7 @@ impl Image {
         let source = path.display().to_string();
         let ending = files::ending(path, &["cu", "cubin"]).unwrap_or_default();
         if ending == "cu" {
-            return Image::from_ptx(compiled::ptx(path, options)?, &format!("the PTX of {source}"));
+            return Image::from_ptx(cached::ptx(path, options)?, &format!("the PTX of {source}"));
         }
         ensure!(*options == Options::default(), "include, define and flags apply only to a .cu file");
         if ending == "cubin" {
@@ -71,7 +71,7 @@ impl Images {
     }
 
     /// The image of the file at `path`, built as `spec` says with its paths relative to `folder`.
-    pub(super) fn get(&self, path: &Path, spec: &Spec, folder: &Store) -> Result<Arc<Image>> {
+    pub(super) fn get(&self, path: &Path, spec: &Spec, folder: &StoredPath) -> Result<Arc<Image>> {
         let include = spec.include.iter().map(|path| folder.folder().join(path)).collect();
         let options = Options { include, define: spec.define.clone(), flags: spec.flags.clone() };
         let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
@@ -79,8 +79,8 @@ impl Images {
             return loaded.image.clone().map_err(|cause| anyhow!(cause).context(Key::named("source")));
         }
         let image = match folder {
-            Store::Disk(_) => Image::read(path, &options),
-            Store::Embedded(_) => bundled::file(path)
+            StoredPath::Disk(_) => Image::read(path, &options),
+            StoredPath::Embedded(_) => bundled::file(path)
                 .with_context(|| format!("{} is not bundled", path.display()))
                 .and_then(|text| Image::from_ptx(text.to_owned(), &path.display().to_string())),
         }

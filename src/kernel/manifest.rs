@@ -14,9 +14,9 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue, Deserializer};
 
 use super::template::{self, Variant};
-use super::{Declaration, Images, Origin, Place, Spec, Store};
-use crate::files::{self, MIB};
+use super::{Declaration, Images, Origin, Place, Spec, StoredPath};
 use crate::format::Format;
+use crate::store::files::{self, MIB};
 
 pub const VERSION: u32 = 1;
 pub const MAX_BYTES: u64 = 4 * MIB;
@@ -29,11 +29,11 @@ const MAX_EXPANDED_BYTES: usize = 32 << 20;
 const ADDITIVE_KEYS: [&str; 2] = ["region", "known"];
 
 pub fn read(path: &Path) -> Result<Vec<Declaration>> {
-    parse(&files::read_text(path, MAX_BYTES)?, &Store::Disk(path.to_owned()))
+    parse(&files::read_text(path, MAX_BYTES)?, &StoredPath::Disk(path.to_owned()))
 }
 
 /// The kernels that `text` declares. `location` is the manifest's own path.
-pub fn parse(text: &str, location: &Store) -> Result<Vec<Declaration>> {
+pub fn parse(text: &str, location: &StoredPath) -> Result<Vec<Declaration>> {
     let line_ends = text.match_indices('\n').map(|(at, _)| at).collect();
     let manifest = Manifest { location, line_ends, images: Images::default() };
     let mut defaults = DeTable::parse(text).map_err(|error| manifest.toml_error(&error))?.into_inner();
@@ -89,7 +89,7 @@ pub fn parse(text: &str, location: &Store) -> Result<Vec<Declaration>> {
 }
 
 struct Manifest<'a> {
-    location: &'a Store,
+    location: &'a StoredPath,
     line_ends: Vec<usize>,
     images: Images,
 }
@@ -182,8 +182,8 @@ impl Manifest<'_> {
         let spec = Spec::deserialize(deserializer).map_err(|error| self.toml_error(&error))?;
         let parent = self.path().parent().unwrap_or(Path::new("")).to_owned();
         let (folder, manifest) = match self.location {
-            Store::Disk(path) => (Store::Disk(parent), Some(path.clone())),
-            Store::Embedded(_) => (Store::Embedded(parent), None),
+            StoredPath::Disk(path) => (StoredPath::Disk(parent), Some(path.clone())),
+            StoredPath::Embedded(_) => (StoredPath::Embedded(parent), None),
         };
         let origin = Origin {
             words: vec![self.path().display().to_string()],

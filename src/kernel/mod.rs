@@ -3,7 +3,6 @@
 pub mod bundled;
 mod code;
 pub mod compile;
-mod compiled;
 mod cubin;
 pub mod entry;
 mod external;
@@ -19,7 +18,7 @@ mod template;
 pub use code::{Code, Cuda};
 pub use external::{ARRAY_LIBRARIES, External, Server};
 pub use image::{Image, Images};
-pub use origin::{Origin, Store};
+pub use origin::{Origin, StoredPath};
 pub use signature::{Item, Role, Scalar, Signature};
 pub use spec::{Declaration, Place, Spec};
 pub use template::ctype;
@@ -30,10 +29,10 @@ use anyhow::{Result, anyhow};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use sha2::{Digest, Sha256};
 
-use crate::contract::Contract;
-use crate::contract::terms::Key;
 use crate::format::{Case, Format, MAX_ARITY, Value};
-use crate::function::{Argument, Reference};
+use crate::judge::contract::Contract;
+use crate::judge::contract::terms::Key;
+use crate::oracle::{Argument, Reference};
 
 #[derive(Clone)]
 pub struct Kernel {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 
 use super::bundled;
-use crate::files::{self, MIB};
+use crate::store::files::{self, MIB};
 
 const MAX_STORED_BYTES: u64 = 64 * MIB;
 
@@ -15,27 +15,27 @@ pub struct Origin {
     pub words: Vec<String>,
     /// The manifest on disk that declares it.
     pub manifest: Option<PathBuf>,
-    pub snapshots: Option<Store>,
-    pub corpus: Option<Store>,
+    pub snapshots: Option<StoredPath>,
+    pub corpus: Option<StoredPath>,
 }
 
 /// A folder of text files, on disk or inside the binary.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Store {
+pub enum StoredPath {
     Disk(PathBuf),
     Embedded(PathBuf),
 }
 
-impl Store {
+impl StoredPath {
     pub fn folder(&self) -> &Path {
-        let (Store::Disk(folder) | Store::Embedded(folder)) = self;
+        let (StoredPath::Disk(folder) | StoredPath::Embedded(folder)) = self;
         folder
     }
 
-    pub fn join(&self, path: impl AsRef<Path>) -> Store {
+    pub fn join(&self, path: impl AsRef<Path>) -> StoredPath {
         match self {
-            Store::Disk(folder) => Store::Disk(folder.join(path)),
-            Store::Embedded(folder) => Store::Embedded(folder.join(path)),
+            StoredPath::Disk(folder) => StoredPath::Disk(folder.join(path)),
+            StoredPath::Embedded(folder) => StoredPath::Embedded(folder.join(path)),
         }
     }
 
@@ -43,15 +43,15 @@ impl Store {
     pub fn read(&self, file: &str) -> Result<Option<String>> {
         let path = self.folder().join(file);
         match self {
-            Store::Embedded(_) => Ok(bundled::file(&path).map(str::to_owned)),
-            Store::Disk(_) if path.try_exists()? => files::read_text(&path, MAX_STORED_BYTES).map(Some),
-            Store::Disk(_) => Ok(None),
+            StoredPath::Embedded(_) => Ok(bundled::file(&path).map(str::to_owned)),
+            StoredPath::Disk(_) if path.try_exists()? => files::read_text(&path, MAX_STORED_BYTES).map(Some),
+            StoredPath::Disk(_) => Ok(None),
         }
     }
 
     pub fn write(&self, file: &str, text: &str) -> Result<PathBuf> {
         let path = self.folder().join(file);
-        if let Store::Embedded(_) = self {
+        if let StoredPath::Embedded(_) = self {
             bail!("{} is built into ulpscope: change it in ulpscope's own repository", path.display());
         }
         files::write(&path, text).map(|()| path)

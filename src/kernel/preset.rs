@@ -8,7 +8,7 @@ use crate::ptx::Entry;
 
 /// What a preset needs to know of a kernel.
 #[derive(Clone, Copy)]
-pub struct Shape<'a> {
+pub struct EntryUse<'a> {
     pub entry: &'a Entry,
     pub arity: usize,
     pub dtype: Format,
@@ -18,59 +18,67 @@ pub struct Shape<'a> {
 pub struct Preset {
     pub name: &'static str,
     /// The lists that the library uses, the likeliest first.
-    lists: fn(Shape) -> Vec<String>,
+    lists: fn(EntryUse) -> Vec<String>,
     pub per_block: Option<usize>,
     pub multiple_of: Option<usize>,
 }
 
-const fn preset(name: &'static str, lists: fn(Shape) -> Vec<String>) -> Preset {
+const fn preset(name: &'static str, lists: fn(EntryUse) -> Vec<String>) -> Preset {
     Preset { name, lists, per_block: None, multiple_of: None }
 }
 
 pub static PRESETS: [Preset; 8] = [
-    preset("ferrotorch", |shape| vec![format!("{}out,u32:n", shape.inputs()), "in,out,u32:arg,u32:n".into()]),
-    preset("ggml", |shape| {
-        let gated = "in,in,out,i64:n,i64:n,i64:n,i64:n".into();
-        vec![format!("{}out,i32:n", shape.inputs()), format!("in,out,i32:n,{}:arg", shape.dtype), gated]
+    preset("ferrotorch", |entry_use| {
+        vec![format!("{}out,u32:n", entry_use.inputs()), "in,out,u32:arg,u32:n".into()]
     }),
-    preset("candle", |shape| {
-        let middles = [shape.inputs(), format!("{}:arg=y,in,", shape.dtype)];
+    preset("ggml", |entry_use| {
+        let gated = "in,in,out,i64:n,i64:n,i64:n,i64:n".into();
+        vec![
+            format!("{}out,i32:n", entry_use.inputs()),
+            format!("in,out,i32:n,{}:arg", entry_use.dtype),
+            gated,
+        ]
+    }),
+    preset("candle", |entry_use| {
+        let middles = [entry_use.inputs(), format!("{}:arg=y,in,", entry_use.dtype)];
         middles.map(|middle| format!("u64:n,u64:1,null,{middle}out")).into()
     }),
     Preset {
         // Triton appends pointers to scratch memory, whose number depends on its version.
         per_block: Some(1024),
         multiple_of: Some(16),
-        ..preset("triton", |shape| {
+        ..preset("triton", |entry_use| {
             let lengths = ["i32", "i64"].into_iter().cartesian_product([2, 1, 0]);
             lengths
-                .map(|(length, nulls)| format!("{}out,{length}:n{}", shape.inputs(), ",null".repeat(nulls)))
+                .map(|(length, nulls)| {
+                    format!("{}out,{length}:n{}", entry_use.inputs(), ",null".repeat(nulls))
+                })
                 .collect()
         })
     },
-    preset("numba", |shape| {
+    preset("numba", |entry_use| {
         let array = |role: &str, format: Format| {
             format!("null,null,u64:n,u64:{size},{role},u64:n,u64:{size}", size = format.bytes())
         };
-        let inputs = vec![array("in", shape.dtype); shape.arity].join(",");
-        let output = array("out", shape.output);
-        vec![format!("{inputs},{output}"), array("inout", shape.dtype)]
+        let inputs = vec![array("in", entry_use.dtype); entry_use.arity].join(",");
+        let output = array("out", entry_use.output);
+        vec![format!("{inputs},{output}"), array("inout", entry_use.dtype)]
     }),
-    preset("hpt", |shape| {
-        vec![format!("out,{}i32:n", shape.inputs()), format!("out,in,{}:arg,i32:n", shape.dtype)]
+    preset("hpt", |entry_use| {
+        vec![format!("out,{}i32:n", entry_use.inputs()), format!("out,in,{}:arg,i32:n", entry_use.dtype)]
     }),
     preset("vllm", |_| vec!["out,gated,i32:d".into(), "out,in,i32:d".into()]),
-    preset("cubecl", |shape| {
+    preset("cubecl", |entry_use| {
         // Each buffer's length comes twice, as allocated and as used: in a struct, or behind a pointer.
         let lengths = |count: usize| vec!["u32:n"; count].join(",");
-        let by_value = lengths(shape.entry.params.last().map_or(0, |param| param.size / 4));
-        let in_memory = lengths(2 * (shape.arity + 1));
+        let by_value = lengths(entry_use.entry.params.last().map_or(0, |param| param.size / 4));
+        let in_memory = lengths(2 * (entry_use.arity + 1));
         let endings = [format!("[{in_memory}]"), format!("{{{by_value}}}"), format!("null,{{{by_value}}}")];
-        endings.map(|ending| format!("{}out,{ending}", shape.inputs())).into()
+        endings.map(|ending| format!("{}out,{ending}", entry_use.inputs())).into()
     }),
 ];
 
-impl Shape<'_> {
+impl EntryUse<'_> {
     fn inputs(&self) -> String {
         "in,".repeat(self.arity)
     }
@@ -109,12 +117,12 @@ impl Preset {
     }
 
     /// The first of the library's lists that fits, or else its first.
-    pub fn list(&self, shape: Shape) -> String {
-        let lists = (self.lists)(shape);
-        lists.iter().find(|list| shape.signature(list).is_ok()).unwrap_or(&lists[0]).clone()
+    pub fn list(&self, entry_use: EntryUse) -> String {
+        let lists = (self.lists)(entry_use);
+        lists.iter().find(|list| entry_use.signature(list).is_ok()).unwrap_or(&lists[0]).clone()
     }
 
-    pub fn fits(&self, shape: Shape) -> bool {
-        shape.signature(&self.list(shape)).is_ok()
+    pub fn fits(&self, entry_use: EntryUse) -> bool {
+        entry_use.signature(&self.list(entry_use)).is_ok()
     }
 }

@@ -2,8 +2,8 @@
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::contract::ARGUMENT_NAMES;
 use crate::format::{Case, Format, MAX_ARITY};
+use crate::judge::contract::ARGUMENT_NAMES;
 use crate::ptx::Param;
 
 const MAX_ITEMS: usize = 1024;

@@ -7,13 +7,13 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::Deserialize;
 
-use super::{Code, Cuda, External, Images, Kernel, Origin, Store};
-use crate::contract::terms::{
+use super::{Code, Cuda, External, Images, Kernel, Origin, StoredPath};
+use crate::format::Format;
+use crate::judge::contract::terms::{
     BoundTerms, DomainTerm, Key, KnownTerms, LimitTerm, RegionTerms, Texts, applies,
 };
-use crate::contract::{Contract, RelativelyEqual};
-use crate::format::Format;
-use crate::function::Reference;
+use crate::judge::contract::{Contract, RelativelyEqual};
+use crate::oracle::Reference;
 
 /// The keys of a manifest, for one kernel in one format.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -66,7 +66,7 @@ pub struct Spec {
 pub struct Declaration {
     pub spec: Spec,
     /// What the spec's paths are relative to.
-    pub folder: Store,
+    pub folder: StoredPath,
     pub origin: Origin,
     /// Where the spec was written, if in a file.
     pub place: Option<Place>,
@@ -92,7 +92,7 @@ impl Declaration {
         let origin = Origin { words, ..Origin::default() };
         Declaration {
             spec,
-            folder: Store::Disk(PathBuf::new()),
+            folder: StoredPath::Disk(PathBuf::new()),
             origin,
             place: None,
             images: Images::default(),
@@ -128,7 +128,7 @@ impl Declaration {
         })
     }
 
-    /// Loads a kernel whose runner the caller brings, and whose arguments have these formats.
+    /// Loads a kernel whose device the caller brings, and whose arguments have these formats.
     pub fn load_host(&self, inputs: &[Format]) -> Result<Kernel> {
         self.load_with(|reference, _, _| {
             let arity = reference.arity().max(1);

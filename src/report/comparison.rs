@@ -4,9 +4,9 @@ use itertools::Itertools;
 
 use super::markdown::{self, block, code};
 use super::text::{self, count, ulp, visible};
-use crate::compare::{Comparison, Difference, Distribution, Row, Share};
-use crate::function::VARIABLES;
-use crate::outcome::Example;
+use crate::elementwise::compare::{Comparison, Difference, Distribution, Row, Share};
+use crate::oracle::VARIABLES;
+use crate::results::Example;
 
 fn heading(comparison: &Comparison) -> String {
     let inputs = text::inputs(comparison.inputs);

@@ -1,7 +1,7 @@
 //! An explanation for a terminal.
 
 use super::text::{examples, table, ulp, visible};
-use crate::explain::{Cause, Explanation, Location};
+use crate::elementwise::explain::{Cause, Explanation, Location};
 
 fn describe(cause: Cause) -> &'static str {
     match cause {

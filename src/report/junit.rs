@@ -4,7 +4,7 @@ use itertools::Itertools;
 use maud::{Markup, PreEscaped, html};
 
 use super::text::{self, visible, visible_lines};
-use crate::outcome::{NotRun, Outcome, Results};
+use crate::results::{NotRun, Outcome, Results};
 
 pub fn render(results: &Results) -> String {
     let (failures, errors) = (results.failures(), results.errors.len());

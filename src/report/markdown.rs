@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::text::{self, count, ulp, visible, visible_lines};
-use crate::outcome::{Outcome, Results};
+use crate::results::{Outcome, Results};
 
 /// A longer table of passing kernels is folded away.
 const UNFOLDED_ROWS: usize = 20;

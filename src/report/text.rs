@@ -6,7 +6,7 @@ use anstyle::{AnsiColor, Style};
 use itertools::Itertools;
 
 use crate::format::decimal;
-use crate::outcome::{Example, Finding, Outcome, Results, Span};
+use crate::results::{Example, Finding, Outcome, Results, Span};
 
 const GOOD: Style = AnsiColor::Green.on_default().bold();
 const BAD: Style = AnsiColor::Red.on_default().bold();

@@ -1,7 +1,7 @@
 //! What only a GPU can show. The cubins are for Hopper.
 
 use libtest_mimic::Trial;
-use ulpscope::device::gpu::Gpu;
+use ulpscope::internals::device::gpu::Gpu;
 
 use crate::{Project, trials};
 

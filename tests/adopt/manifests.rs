@@ -3,8 +3,8 @@
 use std::fs;
 
 use libtest_mimic::Trial;
-use ulpscope::kernel::compile::{Options, compilers};
-use ulpscope::kernel::{Image, Store, manifest};
+use ulpscope::internals::kernel::compile::{Options, compilers};
+use ulpscope::internals::kernel::{Image, StoredPath, manifest};
 
 use crate::{Project, fixtures, run, trials};
 
@@ -82,7 +82,7 @@ fn a_deviation_applies_only_to_the_kernels_it_names() {
         function = { square = "x*x", exp = "exp" }
         known = [{ kernel = "np.exp.f64", kind = "nan", reason = "an example" }]
     "#;
-    let declared = manifest::parse(text, &Store::Disk("test.toml".into())).unwrap();
+    let declared = manifest::parse(text, &StoredPath::Disk("test.toml".into())).unwrap();
     let found: Vec<_> = declared.iter().map(|kernel| (kernel.name(), kernel.spec.known.len())).collect();
     let expected = [("np.square.f32", 0), ("np.square.f64", 0), ("np.exp.f32", 0), ("np.exp.f64", 1)];
     assert_eq!(found, expected.map(|(name, count)| (name.to_owned(), count)));
@@ -102,7 +102,8 @@ fn mistakes_are_told_with_their_lines() {
     ];
     for (mistake, message) in mistakes {
         let text = format!("python = 'np.exp'\nfunction = 'exp'\ndtype = 'f32'\n{mistake}");
-        let loaded = manifest::parse(&text, &Store::Disk("test.toml".into())).and_then(|all| all[0].load());
+        let loaded =
+            manifest::parse(&text, &StoredPath::Disk("test.toml".into())).and_then(|all| all[0].load());
         let error = format!("{:#}", loaded.err().unwrap());
         assert!(error.contains(message), "{error}");
     }

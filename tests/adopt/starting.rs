@@ -1,7 +1,7 @@
 //! From a file to a gate that fails only on regressions: `init`, `--accept-known` and `--accept`.
 
 use libtest_mimic::Trial;
-use ulpscope::kernel::{Store, manifest};
+use ulpscope::internals::kernel::{StoredPath, manifest};
 
 use crate::{Project, trials};
 
@@ -19,7 +19,7 @@ fn init_tells_look_alike_signatures_apart() {
     let project = Project::with(&["tests/fixtures/adopt/signatures.ptx"]);
     project.run("init signatures.ptx", 0);
     let text = project.read("ulpscope.toml");
-    let declared = manifest::parse(&text, &Store::Disk(project.0.path().join("ulpscope.toml"))).unwrap();
+    let declared = manifest::parse(&text, &StoredPath::Disk(project.0.path().join("ulpscope.toml"))).unwrap();
     let args_of = |entry: &str| {
         let found = declared.iter().find(|kernel| kernel.spec.entry.as_deref() == Some(entry));
         found.unwrap_or_else(|| panic!("no {entry} in\n{text}")).spec.args.clone().unwrap()

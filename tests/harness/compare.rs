@@ -4,7 +4,7 @@
 mod table;
 
 use serde_json::{Value, json};
-use ulpscope::device::{Choice, Device};
+use ulpscope::internals::device::{Backend, Choice};
 
 use crate::support::{fixture, run};
 
@@ -23,14 +23,14 @@ fn shares(comparison: &Value) -> [u64; 4] {
 
 #[test]
 fn the_cuda_rows_of_tilelangs_table_come_out_again() {
-    let (declarations, device) = (table::declarations().unwrap(), Device::open(Choice::Cpu).unwrap());
+    let (declarations, backend) = (table::declarations().unwrap(), Backend::open(Choice::Cpu).unwrap());
     let rows: Vec<_> = table::IMPLEMENTATIONS[..2].iter().copied().flat_map(table::rows).collect();
     assert_eq!(rows.len(), 20);
     for row in rows {
         // A few tiny divisors make up most of these two means. The others settle on a tenth of the inputs.
         let is_heavy_tailed = matches!(row.operation, "div" | "reciprocal");
         let count = if is_heavy_tailed { table::INPUTS } else { table::INPUTS / 10 };
-        let mean = row.measure(&declarations, &device, count).unwrap();
+        let mean = row.measure(&declarations, &backend, count).unwrap();
         let is_near = (mean / row.published - 1.0).abs() <= table::TOLERANCE;
         assert!(is_near, "{}: {mean:e}, published as {:e}", row.kernel, row.published);
     }

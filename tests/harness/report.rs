@@ -6,8 +6,8 @@ use std::sync::OnceLock;
 
 use roxmltree::Document;
 use tempfile::{TempDir, tempdir};
-use ulpscope::outcome::Results;
-use ulpscope::report::markdown;
+use ulpscope::internals::report::markdown;
+use ulpscope::internals::results::Results;
 
 use crate::support::{Ran, fixture, run};
 
@@ -71,7 +71,7 @@ fn junit_tells_a_pass_from_a_failure_from_a_kernel_that_could_not_run() {
     let cases: Vec<_> = cases
         .map(|case| (case.attribute("name").unwrap(), case.first_child().unwrap().tag_name().name()))
         .collect();
-    let shown = ulpscope::report::text::visible(HOSTILE);
+    let shown = ulpscope::internals::report::text::visible(HOSTILE);
     assert_eq!(cases, [("missing", "error"), ("passes", "system-out"), (&*shown, "failure")]);
     let counts = ["tests", "failures", "errors"].map(|name| document.root_element().attribute(name).unwrap());
     assert_eq!((counts, written().ran.status), (["3", "1", "1"], 2));

@@ -2,18 +2,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use serde_json::Value;
-use ulpscope::device::Device;
-use ulpscope::kernel::{Store, manifest};
-use ulpscope::subject::Subject;
 
 pub fn fixture(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name)
-}
-
-/// The one kernel of a manifest that lies among the fixtures, on the CPU.
-pub fn subject(manifest_text: &str) -> Subject {
-    let declarations = manifest::parse(manifest_text, &Store::Disk(fixture("test.toml"))).unwrap();
-    Subject::new(declarations[0].load().unwrap(), &Device::Cpu).unwrap()
 }
 
 pub struct Ran {

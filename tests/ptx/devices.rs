@@ -8,7 +8,7 @@ use rand_xoshiro::SplitMix64;
 use rand_xoshiro::rand_core::{RngCore, SeedableRng};
 use rayon::prelude::*;
 use sha2::{Digest, Sha256};
-use ulpscope::device::gpu::Gpu;
+use ulpscope::internals::device::gpu::Gpu;
 use ulpscope::ptx::Fusing;
 
 use crate::job::Job;

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use ulpscope::format::Format;
+use ulpscope::internals::format::Format;
 use ulpscope::ptx::{Buffer, Fusing, Launch, Module, Program, Trap};
 
 use super::operands::{self, Kind};

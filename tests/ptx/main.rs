@@ -14,7 +14,7 @@ mod subjects;
 mod syntax;
 
 use libtest_mimic::{Arguments, Trial};
-use ulpscope::device::gpu::Gpu;
+use ulpscope::internals::device::gpu::Gpu;
 
 /// Test functions with their names.
 macro_rules! tests {

@@ -2,7 +2,7 @@
 
 use rand_xoshiro::SplitMix64;
 use rand_xoshiro::rand_core::{RngCore, SeedableRng};
-use ulpscope::format::Format;
+use ulpscope::internals::format::Format;
 
 /// What a register holds.
 #[derive(Clone, Copy, Debug, PartialEq)]

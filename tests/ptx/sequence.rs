@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use arbitrary::{Result, Unstructured};
-use ulpscope::format::Format;
+use ulpscope::internals::format::Format;
 
 use super::forms::{self, Form};
 use super::job::{Column, Job};

@@ -1,6 +1,6 @@
 //! PTX as Triton and numba emit it.
 
-use ulpscope::format::Format;
+use ulpscope::internals::format::Format;
 use ulpscope::ptx::{Buffer, Fusing, Launch, Module, Program};
 
 use crate::job::{INPUT, OUTPUT};

@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 use libtest_mimic::Trial;
-use ulpscope::error::Kind;
-use ulpscope::format::Format::{self, Bf16, E4m3, F16, F32, I32};
+use ulpscope::internals::format::Format::{self, Bf16, E4m3, F16, F32, I32};
+use ulpscope::internals::judge::Kind;
 
 use crate::support::{Body, assert_agrees_with_mpfr, closure};
 

@@ -2,10 +2,10 @@
 
 use anyhow::{Context, Result};
 use libtest_mimic::Trial;
-use ulpscope::device::{Choice, Device};
-use ulpscope::generate::Random;
-use ulpscope::kernel::{Kernel, Spec};
-use ulpscope::subject::Subject;
+use ulpscope::internals::device::{Backend, Choice};
+use ulpscope::internals::elementwise::generate::Random;
+use ulpscope::internals::elementwise::subject::Subject;
+use ulpscope::internals::kernel::{Kernel, Spec};
 
 use crate::support::{assert_agrees_with_mpfr, bundled};
 
@@ -77,14 +77,14 @@ fn contract(random: &mut Random, low: f64, high: f64) -> String {
 
 fn agrees(choice: Choice, (name, low, high): (&str, f64, f64)) -> Result<()> {
     let range = format!("{low:e}..{high:e}");
-    let Subject { mut kernel, mut runner } = bundled(name, &Device::open(choice)?)?;
+    let Subject { mut kernel, mut device } = bundled(name, &Backend::open(choice)?)?;
     let mut random = Random::new(0, &format!("{name} {range}"));
     for _ in 0..CONTRACTS_EACH {
         let text = contract(&mut random, low, high);
         let contract = toml::from_str::<Spec>(&text)?.contract(&kernel.inputs, kernel.dtype)?;
-        let subject = Subject { kernel: Kernel { contract, ..kernel }, runner };
+        let subject = Subject { kernel: Kernel { contract, ..kernel }, device };
         assert_agrees_with_mpfr(&subject, &range).context(text)?;
-        Subject { kernel, runner } = subject;
+        Subject { kernel, device } = subject;
     }
     Ok(())
 }

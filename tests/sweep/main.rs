@@ -11,14 +11,14 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use anyhow::Result;
 use itertools::Itertools;
 use libtest_mimic::{Arguments, Trial};
-use ulpscope::cache::Cache;
-use ulpscope::device::{Choice, Device};
-use ulpscope::error::Kind;
-use ulpscope::format::{Format, Interval};
-use ulpscope::outcome::Outcome;
-use ulpscope::screen::Screen;
-use ulpscope::subject::Subject;
-use ulpscope::sweep::{Options, Watch, merge, sweep, sweep_with_screen};
+use ulpscope::internals::device::{Backend, Choice};
+use ulpscope::internals::elementwise::screen::Screen;
+use ulpscope::internals::elementwise::subject::Subject;
+use ulpscope::internals::elementwise::sweep::{Options, Watch, merge, sweep, sweep_with_screen};
+use ulpscope::internals::format::{Format, Interval};
+use ulpscope::internals::judge::Kind;
+use ulpscope::internals::results::Outcome;
+use ulpscope::internals::store::cache::Cache;
 
 use support::{bundled, f32_closure, options, placeless, swept};
 
@@ -40,7 +40,7 @@ fn one_wrong_result_among_millions_is_found() -> Result<()> {
 }
 
 fn a_corrupted_screen_is_an_error() -> Result<()> {
-    let subject = bundled("exp.f32", &Device::Cpu)?;
+    let subject = bundled("exp.f32", &Backend::Cpu)?;
     let wanted = [Interval::parse(Format::F32, "1..1.1")?];
     let mut screen =
         Screen::new(&subject.kernel.reference, &[Format::F32], Format::F32, &wanted, &Cache::none())?;
@@ -53,7 +53,7 @@ fn a_corrupted_screen_is_an_error() -> Result<()> {
 }
 
 fn a_damaged_cache_entry_is_rebuilt() -> Result<()> {
-    let (folder, subject) = (tempfile::tempdir()?, bundled("exp.f32", &Device::Cpu)?);
+    let (folder, subject) = (tempfile::tempdir()?, bundled("exp.f32", &Backend::Cpu)?);
     let options = Options { cache: Cache::at(folder.path()), ..options("1..1.01") };
     let first = swept(&subject, &options)?;
     let entry = fs::read_dir(folder.path().join("screens"))?.next().expect("a screen was kept")?.path();
@@ -91,7 +91,7 @@ fn what_no_screen_covers_is_not_exhaustive() -> Result<()> {
 fn an_interrupted_sweep_does_not_pass() -> Result<()> {
     let stop = AtomicBool::new(false);
     let watch = Watch { stop: &stop, progress: &|_, _| stop.store(true, Ordering::Relaxed) };
-    let outcome = sweep(&bundled("sqrt.f32", &Device::Cpu)?, &options("0.999..inf"), &watch)?;
+    let outcome = sweep(&bundled("sqrt.f32", &Backend::Cpu)?, &options("0.999..inf"), &watch)?;
     assert!(outcome.inputs > 0 && outcome.unjudged > 0 && outcome.max_ulp > 0.4);
     assert!(!outcome.passed() && !outcome.exhaustive && outcome.digest.is_none());
     Ok(())
@@ -143,7 +143,7 @@ fn merging_refuses_what_is_not_one_whole() -> Result<()> {
 }
 
 fn both_devices_give_the_same_result() -> Result<()> {
-    let gpu = Device::open(Choice::Gpu)?;
+    let gpu = Backend::open(Choice::Gpu)?;
     let sweeps = [
         ("ndtri.f32", "0.1..1.1"),
         ("exp.f32.fast", "-200..-60"),
@@ -157,7 +157,7 @@ fn both_devices_give_the_same_result() -> Result<()> {
     ];
     for (name, range) in sweeps {
         let [on_cpu, on_gpu] =
-            [&Device::Cpu, &gpu].map(|device| swept(&bundled(name, device)?, &options(range)));
+            [&Backend::Cpu, &gpu].map(|device| swept(&bundled(name, device)?, &options(range)));
         assert_eq!(placeless(&on_cpu?), placeless(&on_gpu?), "{name}");
     }
     Ok(())
@@ -169,7 +169,7 @@ fn main() {
             Trial::test(stringify!($test), || Ok($test().map_err(|error| format!("{error:#}"))?))
         };
     }
-    let has_gpu = matches!(Device::open(Choice::Auto), Ok(Device::Gpu { .. }));
+    let has_gpu = matches!(Backend::open(Choice::Auto), Ok(Backend::Gpu { .. }));
     let trials = [
         trial!(one_wrong_result_among_millions_is_found),
         trial!(a_corrupted_screen_is_an_error),

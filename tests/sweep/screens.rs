@@ -3,11 +3,11 @@
 use anyhow::Result;
 use itertools::Itertools;
 use libtest_mimic::Trial;
-use ulpscope::cache::Cache;
-use ulpscope::format::{Format, Interval};
-use ulpscope::function::{Reference, catalog};
-use ulpscope::generate::Random;
-use ulpscope::screen::Screen;
+use ulpscope::internals::elementwise::generate::Random;
+use ulpscope::internals::elementwise::screen::Screen;
+use ulpscope::internals::format::{Format, Interval};
+use ulpscope::internals::oracle::{Reference, catalog};
+use ulpscope::internals::store::cache::Cache;
 
 /// One binade of each sort: tiny, ordinary, and in the tails that oscillate, overflow or vanish.
 const RANGES: [&str; 7] = [

@@ -2,17 +2,17 @@
 
 use anyhow::{Result, ensure};
 use itertools::Itertools;
-use ulpscope::cache::Cache;
-use ulpscope::device::{Batch, Device, RunError, Runner};
-use ulpscope::error::Kind;
-use ulpscope::format::Format;
-use ulpscope::function::Reference;
-use ulpscope::generate::Generator;
-use ulpscope::kernel::{Code, Kernel, Origin, Spec, bundled};
-use ulpscope::outcome::Outcome;
-use ulpscope::subject::Subject;
-use ulpscope::summary::Summary;
-use ulpscope::sweep::{Options, SHARE_TOLERANCE, ULP_TOLERANCE, Watch, sweep};
+use ulpscope::internals::device::{Backend, Batch, Device, RunError};
+use ulpscope::internals::elementwise::generate::Generator;
+use ulpscope::internals::elementwise::subject::Subject;
+use ulpscope::internals::elementwise::summary::Summary;
+use ulpscope::internals::elementwise::sweep::{Options, SHARE_TOLERANCE, ULP_TOLERANCE, Watch, sweep};
+use ulpscope::internals::format::Format;
+use ulpscope::internals::judge::Kind;
+use ulpscope::internals::kernel::{Code, Kernel, Origin, Spec, bundled};
+use ulpscope::internals::oracle::Reference;
+use ulpscope::internals::results::Outcome;
+use ulpscope::internals::store::cache::Cache;
 
 /// Takes the arguments and the launch's length. `None` leaves the result unwritten.
 pub type Body = fn(&[f64], usize) -> Option<f64>;
@@ -23,7 +23,7 @@ struct Closure {
     body: Body,
 }
 
-impl Runner for Closure {
+impl Device for Closure {
     fn run(&self, batch: &Batch, output: &mut [u8]) -> Result<(), RunError> {
         let mut args = vec![0.0; self.inputs.len()];
         for index in 0..batch.len {
@@ -37,7 +37,7 @@ impl Runner for Closure {
         Ok(())
     }
 
-    fn device(&self) -> &'static str {
+    fn name(&self) -> &'static str {
         "host"
     }
 
@@ -64,15 +64,15 @@ pub fn closure(
         code: Code::Host,
         origin: Origin::default(),
     };
-    Ok(Subject { kernel, runner: Box::new(Closure { inputs: inputs.to_vec(), output, body }) })
+    Ok(Subject { kernel, device: Box::new(Closure { inputs: inputs.to_vec(), output, body }) })
 }
 
 pub fn f32_closure(function: &str, contract: &str, body: Body) -> Result<Subject> {
     closure(function, &[Format::F32], Format::F32, contract, body)
 }
 
-pub fn bundled(name: &str, device: &Device) -> Result<Subject> {
-    Subject::new(bundled::find(name)?[0].load()?, device)
+pub fn bundled(name: &str, backend: &Backend) -> Result<Subject> {
+    Subject::new(bundled::find(name)?[0].load()?, backend)
 }
 
 pub fn options(range: &str) -> Options {

@@ -5,10 +5,10 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
-use ulpscope::format::Format;
-use ulpscope::kernel::{Declaration, bundled};
-use ulpscope::outcome::{Outcome, Results};
-use ulpscope::report::{markdown, text};
+use ulpscope::internals::format::Format;
+use ulpscope::internals::kernel::{Declaration, bundled};
+use ulpscope::internals::report::{markdown, text};
+use ulpscope::internals::results::{Outcome, Results};
 
 const INTRODUCTION: &str = include_str!("introduction.md");
 const FORMATS: [Format; 4] = [Format::F32, Format::F64, Format::F16, Format::Bf16];

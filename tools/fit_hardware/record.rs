@@ -8,10 +8,10 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use cudarc::driver::CudaContext;
 use rayon::prelude::*;
-use ulpscope::device::gpu::Gpu;
-use ulpscope::doctor::checksums::{self, SLICE_INPUTS};
-use ulpscope::doctor::inputs::inputs;
-use ulpscope::doctor::probe::Probe;
+use ulpscope::internals::device::doctor::checksums::{self, SLICE_INPUTS};
+use ulpscope::internals::device::doctor::inputs::inputs;
+use ulpscope::internals::device::doctor::probe::Probe;
+use ulpscope::internals::device::gpu::Gpu;
 use ulpscope::ptx::hardware::{INSTRUCTIONS, Instruction};
 
 use crate::{BINADE, Source, recording};

@@ -5,7 +5,7 @@ use clap::Parser;
 use rayon::prelude::*;
 use rug::Float;
 use rug::float::Constant;
-use ulpscope::function::Reference;
+use ulpscope::internals::oracle::Reference;
 
 use crate::airy_bi::airy_bi;
 use crate::minimax::Sample;

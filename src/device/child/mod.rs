@@ -10,9 +10,9 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, anyhow, ensure};
 use itertools::Itertools;
 
-use super::{Batch, Choice, RunError, Runner};
-use crate::error::Kind;
+use super::{Batch, Choice, Device, RunError};
 use crate::format::Format;
+use crate::judge::Kind;
 use crate::kernel::{External, Kernel, Server};
 use process::{Failure, Process, Recipe};
 
@@ -32,7 +32,7 @@ const SHORT_TIMEOUT: Duration = Duration::from_millis(500);
 /// The last child whose kernel is finished. Importing PyTorch takes longer than checking an operator.
 static SPARE: Mutex<Option<Process>> = Mutex::new(None);
 
-pub struct ChildRunner {
+pub struct ChildDevice {
     external: Arc<External>,
     recipe: Recipe,
     /// The details of the `load` request.
@@ -56,12 +56,12 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-impl ChildRunner {
+impl ChildDevice {
     pub fn new(external: &Arc<External>, kernel: &Kernel, device: Choice) -> Result<Self> {
         let formats = kernel.inputs.iter().zip(&external.by_value);
         let inputs =
             formats.map(|(format, &by_value)| format!("{format}{}", if by_value { ":arg" } else { "" }));
-        let mut runner = ChildRunner {
+        let mut child = ChildDevice {
             external: external.clone(),
             recipe: recipe(external, device),
             load: format!("{device} {} {} {}", kernel.output, { inputs }.join(","), external.entry),
@@ -70,20 +70,20 @@ impl ChildRunner {
             hardware: "another process".into(),
             state: Mutex::default(),
         };
-        let process = runner.start().and_then(|process| runner.try_once(process, kernel));
+        let process = child.start().and_then(|process| child.try_once(process, kernel));
         let process = process.with_context(|| format!("cannot run `{}`", kernel.name))?;
         if let Some((said, hardware)) = process.device.as_ref().and_then(|line| line.split_once(' ')) {
-            runner.device = ["cpu", "gpu"].into_iter().find(|name| *name == said).unwrap_or("host");
-            runner.hardware = hardware.to_owned();
+            child.device = ["cpu", "gpu"].into_iter().find(|name| *name == said).unwrap_or("host");
+            child.hardware = hardware.to_owned();
         }
-        lock(&runner.state).process = Some(process);
+        lock(&child.state).process = Some(process);
         ensure!(
-            device == Choice::Auto || [&device.to_string(), "host"].contains(&runner.device),
+            device == Choice::Auto || [&device.to_string(), "host"].contains(&child.device),
             "`{}` runs on the {}, not the {device}",
             kernel.name,
-            runner.device
+            child.device
         );
-        Ok(runner)
+        Ok(child)
     }
 
     /// A child that has loaded the kernel.
@@ -199,12 +199,12 @@ fn refusal(failure: Failure, limit: Duration, process: &Process) -> anyhow::Erro
     anyhow!("{cause}{}", process.noise())
 }
 
-impl Runner for ChildRunner {
+impl Device for ChildDevice {
     fn run(&self, batch: &Batch, output: &mut [u8]) -> Result<(), RunError> {
         self.exchange(batch, output, |request| self.launch(request))
     }
 
-    fn device(&self) -> &'static str {
+    fn name(&self) -> &'static str {
         self.device
     }
 
@@ -213,7 +213,7 @@ impl Runner for ChildRunner {
     }
 }
 
-impl Drop for ChildRunner {
+impl Drop for ChildDevice {
     fn drop(&mut self) {
         if let Some(process) = lock(&self.state).process.take() {
             *lock(&SPARE) = Some(process);

@@ -1,9 +1,9 @@
 //! The GPU, through the CUDA driver.
 
+mod entry;
 mod load;
-mod runner;
 
-pub use runner::GpuRunner;
+pub use entry::GpuDevice;
 
 use std::ffi::c_void;
 use std::ptr;
@@ -16,7 +16,7 @@ use cudarc::driver::sys::{self, CUresult};
 use cudarc::driver::{CudaContext, CudaFunction, CudaModule, CudaStream, DriverError};
 
 use super::RunError;
-use crate::error::Kind;
+use crate::judge::Kind;
 use crate::kernel::Image;
 
 /// A launch that takes longer than this counts as never ending.

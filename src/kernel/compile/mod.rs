@@ -1,5 +1,6 @@
 //! Compiles CUDA C++ to PTX with whichever of NVIDIA's compilers is installed. Neither needs a GPU.
 
+pub mod cached;
 mod find;
 pub mod nvcc;
 mod nvrtc;

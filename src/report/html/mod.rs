@@ -8,7 +8,7 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 use rayon::prelude::*;
 
 use super::text::{self, count, ulp, visible, visible_lines};
-use crate::outcome::{Outcome, Results};
+use crate::results::{Outcome, Results};
 
 const STYLE: &str = include_str!("page.css");
 const SCRIPT: &str = include_str!("page.js");

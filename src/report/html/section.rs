@@ -6,9 +6,9 @@ use plotters::style::RGBColor;
 
 use super::{drift, keywords, verdict};
 use crate::format::decimal;
-use crate::outcome::{Finding, Outcome};
 use crate::report::plot::{self, LEVEL_COLOURS};
 use crate::report::text::{self, count, visible};
+use crate::results::{Finding, Outcome};
 
 pub fn render(anchor: &str, outcome: &Outcome) -> Result<Markup> {
     let (error_plot, heat_map) = (plot::against_input(outcome)?, plot::heat_map(outcome)?);

@@ -7,8 +7,8 @@ use plotters::prelude::*;
 use super::ruler::{ErrorScale, InputScale};
 use super::{Area, CLASS_ERROR, Chart, INK, chart, font, svg};
 use crate::format::{Format, decimal};
-use crate::outcome::{Outcome, Span};
 use crate::report::text::{self, visible};
+use crate::results::{Outcome, Span};
 
 const SIZE: (u32, u32) = (900, 290);
 const LEGEND_HEIGHT: u32 = 22;

@@ -6,9 +6,9 @@ use plotters::prelude::*;
 
 use super::ruler::Ruler;
 use super::{LEVEL_COLOURS, chart, svg};
+use crate::elementwise::summary::HeatMap;
 use crate::format::decimal;
-use crate::outcome::Outcome;
-use crate::summary::HeatMap;
+use crate::results::Outcome;
 
 const SIZE: (u32, u32) = (540, 400);
 

@@ -12,7 +12,7 @@ use plotters::coord::Shift;
 use plotters::coord::cartesian::Cartesian2d;
 use plotters::prelude::*;
 
-use crate::summary::HeatMap;
+use crate::elementwise::summary::HeatMap;
 use ruler::Ruler;
 
 /// A colour for each bucket of the histogram, from pale to dark, and then that of class errors.

@@ -1,0 +1,176 @@
+//! Turns any strategy's summary into an outcome, with a minimized finding for each broken promise.
+
+use anyhow::Result;
+use rayon::prelude::*;
+
+use crate::elementwise::generate::Generator;
+use crate::elementwise::minimize::{MAX_INTERVALS, Minimizer};
+use crate::elementwise::subject::Subject;
+use crate::elementwise::summary::{HISTOGRAM_EDGES, Summary, Tally};
+use crate::format::{Case, Interval};
+use crate::judge::Kind;
+use crate::judge::contract::{Known, Limit};
+use crate::kernel::Kernel;
+use crate::results::{Bucket, Finding, Group, Outcome, Span, Status};
+
+/// `covered_all` says that every input in the generator's range was tried.
+pub fn conclude(
+    subject: &Subject,
+    generator: &Generator,
+    summary: &Summary,
+    covered_all: bool,
+) -> Result<Outcome> {
+    let kernel = &subject.kernel;
+    let format = kernel.inputs[0];
+    let group = |kind, tally: &Tally, reason| Group {
+        kind,
+        count: tally.count,
+        extent: Span::all(format, &tally.extent(format, MAX_INTERVALS)),
+        example: tally.witness.example(kernel),
+        reason,
+    };
+    let known = |(index, tally): (&usize, &Tally)| {
+        let known = &kernel.contract.known[*index];
+        group(known.kind, tally, Some(known.reason.clone()))
+    };
+    let edges = HISTOGRAM_EDGES.map(Some).into_iter().chain([None]);
+    let mut outcome = Outcome {
+        name: kernel.name.clone(),
+        function: kernel.reference.to_string(),
+        dtype: kernel.dtype,
+        out_dtype: kernel.output,
+        device: subject.device.name().into(),
+        hardware: subject.device.hardware(),
+        verdict: Status::Fail,
+        inputs: summary.inputs,
+        exhaustive: covered_all && summary.unjudged == 0,
+        unjudged: summary.unjudged,
+        inexact: false,
+        max_ulp: summary.max_ulp(),
+        mean_ulp: summary.mean_ulp(),
+        class_errors: summary.class_error_count(),
+        worst: summary.worst().map(|sample| sample.example(kernel)),
+        findings: [findings(subject, generator, summary, covered_all)?, instruction_findings(kernel)]
+            .concat(),
+        histogram: edges.zip(summary.histogram).map(|(up_to, count)| Bucket { up_to, count }).collect(),
+        binades: summary.binades.values().map(|sample| sample.peak(kernel)).collect(),
+        heat_map: summary.heat_map.rows(),
+        class_error_groups: summary
+            .class_errors
+            .iter()
+            .map(|(kind, tally)| group(*kind, tally, None))
+            .collect(),
+        known_deviations: summary.known.iter().map(known).collect(),
+        bound_ulp: match kernel.contract.bounds.max_ulp {
+            Some(Limit::Constant(bound)) if bound.is_finite() => Some(bound),
+            _ => None,
+        },
+        landmarks: generator.axes[0].landmarks.iter().map(|&bits| format.hex(bits)).collect(),
+        snapshot: None,
+        unreached_branches: Vec::new(),
+        digest: None,
+        shard: None,
+        notes: Vec::new(),
+    };
+    outcome.settle();
+    Ok(outcome)
+}
+
+/// One minimized finding for each kind of failure in the summary. Unless it `covered_all` inputs, the
+/// failures' intervals are pushed out as far as they reach.
+pub fn findings(
+    subject: &Subject,
+    generator: &Generator,
+    summary: &Summary,
+    covered_all: bool,
+) -> Result<Vec<Finding>> {
+    let kernel = &subject.kernel;
+    // A launch that stops leaves its other inputs unjudged, which is no second fault.
+    let was_stopped = summary.broken.keys().any(|kind| kind.stops_a_launch());
+    let finding = |(&kind, tally): (&Kind, &Tally)| {
+        let minimizer = Minimizer { subject, generator, kind };
+        let smallest = minimizer.smallest(tally)?;
+        let extent = match covered_all {
+            true => tally.extent(kernel.inputs[0], MAX_INTERVALS),
+            false => minimizer.extent(tally, &smallest)?,
+        };
+        let undecided = (kind == Kind::Unjudged).then(|| UNDECIDED.to_owned());
+        Ok(Finding {
+            kind,
+            smallest: smallest.example(kernel),
+            count: tally.count,
+            worst: Some(tally.witness.example(kernel)).filter(|worst| worst.ulp.is_some()),
+            extent: Span::all(kernel.inputs[0], &extent),
+            length: None,
+            replay: replay(kernel, &[smallest.case], None),
+            message: smallest.message.or(undecided),
+        })
+    };
+    summary
+        .broken
+        .par_iter()
+        .filter(|(kind, _)| !(was_stopped && **kind == Kind::Unjudged))
+        .map(finding)
+        .collect()
+}
+
+const UNDECIDED: &str = "the oracle could not decide the truth; simplify the reference, or narrow the domain";
+
+/// The command that shows a finding again, quoted for a POSIX shell.
+pub fn replay(kernel: &Kernel, cases: &[Case], length: Option<usize>) -> Option<String> {
+    if kernel.origin.words.is_empty() {
+        return None;
+    }
+    let mut words = vec!["ulpscope".to_owned(), "eval".to_owned()];
+    words.extend(kernel.origin.words.iter().cloned());
+    words.extend(length.into_iter().flat_map(|length| ["--length".to_owned(), length.to_string()]));
+    words.extend(cases.iter().flat_map(|case| kernel.words_of(case)));
+    shlex::try_join(words.iter().map(String::as_str)).ok()
+}
+
+fn instruction_findings(kernel: &Kernel) -> Vec<Finding> {
+    let contract = &kernel.contract;
+    if contract.require_ptx.is_empty() && contract.forbid_ptx.is_empty() {
+        return Vec::new();
+    }
+    let Some(instructions) =
+        kernel.code.cuda().and_then(|cuda| Some(cuda.module()?.instructions(&cuda.entry)))
+    else {
+        return vec![Finding::general(
+            Kind::Instruction,
+            "the contract names instructions, but there is no PTX".into(),
+        )];
+    };
+    let find = |text: &String| instructions.iter().find(|instruction| instruction.contains(text));
+    let missing = contract.require_ptx.iter().filter(|text| find(text).is_none());
+    let missing = missing.map(|text| format!("the PTX lacks the required `{text}`"));
+    let present = contract.forbid_ptx.iter().filter_map(|text| Some((text, find(text)?)));
+    let present =
+        present.map(|(text, instruction)| format!("the PTX has the forbidden `{text}`: {instruction}"));
+    missing.chain(present).map(|message| Finding::general(Kind::Instruction, message)).collect()
+}
+
+/// A finding for each known deviation that `occurred` denies, though the run covered its inputs.
+pub fn stale_deviations(
+    kernel: &Kernel,
+    generator: &Generator,
+    occurred: impl Fn(usize, &Known) -> bool,
+) -> Vec<Finding> {
+    let (format, range) = (kernel.inputs[0], generator.axes[0].range);
+    let was_covered = |known: &Known| match known.scope.intervals[0].as_slice() {
+        [] => range == Interval::all(format),
+        intervals => intervals.iter().all(|run| run.intersect(range) == Some(*run)),
+    };
+    let stale = kernel
+        .contract
+        .known
+        .iter()
+        .enumerate()
+        .filter(|(index, known)| was_covered(known) && !occurred(*index, known));
+    let finding = |(_, known): (usize, &Known)| {
+        let message =
+            format!("the known `{}` deviation no longer occurs; remove it: {}", known.kind, known.reason);
+        Finding::general(Kind::StaleDeviation, message)
+    };
+    stale.map(finding).collect()
+}

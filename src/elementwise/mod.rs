@@ -1,0 +1,15 @@
+//! Kernels whose every result depends on one element of each argument: their inputs, screens and strategies.
+
+pub mod check;
+pub mod compare;
+pub mod conclude;
+pub mod explain;
+pub mod generate;
+pub mod local_screen;
+pub mod minimize;
+mod observe;
+pub mod screen;
+pub mod subject;
+pub mod summary;
+pub mod sweep;
+pub mod trace;

@@ -1,0 +1,222 @@
+//! What every strategy yields. Summaries merge in any order to the same result.
+
+mod heat_map;
+
+pub use heat_map::HeatMap;
+
+use std::cmp::Ordering;
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::elementwise::subject::{Gap, Sample, Subject, Trial};
+use crate::format::{Case, Format, Interval};
+use crate::judge::Kind;
+use crate::judge::contract::Verdict;
+use crate::kernel::Kernel;
+use crate::results::Example;
+
+/// Bucket `i` of the histogram holds the errors above edge `i - 1` and up to edge `i`; the last, all above.
+pub const HISTOGRAM_EDGES: [f64; 9] = [0.5, 1.0, 2.0, 4.0, 8.0, 16.0, 256.0, 65536.0, 4294967296.0];
+
+/// Errors are summed in these steps, as integers, so that the order of adding does not matter.
+pub const SUM_STEPS_PER_ULP: f64 = 1048576.0;
+
+/// An error counts as at most this towards the mean.
+pub const SUM_CAP_ULP: f64 = 4294967296.0;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Summary {
+    /// The inputs that were judged.
+    pub inputs: u64,
+    pub unjudged: u64,
+    pub histogram: [u64; HISTOGRAM_EDGES.len() + 1],
+    pub error_sum: u128,
+    /// The worst sample, class errors aside, in each [binade](Format::binade) of the first argument.
+    pub binades: BTreeMap<i32, Sample>,
+    pub heat_map: HeatMap,
+    /// Every class error, whatever the contract forgives.
+    pub class_errors: BTreeMap<Kind, Tally>,
+    pub broken: BTreeMap<Kind, Tally>,
+    /// The inputs that each known deviation covered, by its index in the contract.
+    pub known: BTreeMap<usize, Tally>,
+}
+
+/// The inputs that share a fault.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Tally {
+    pub count: u64,
+    /// The worst of them; where the fault has no size, the one nearest to zero.
+    pub witness: Witness,
+    /// The ranks that their first arguments span, in each binade.
+    pub spans: BTreeMap<i32, Interval>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Witness {
+    pub case: Case,
+    pub sample: Option<Sample>,
+    /// What went wrong with the launch, if there is no sample.
+    pub message: Option<String>,
+}
+
+impl Witness {
+    pub fn of(case: &Case, trial: &Trial) -> Self {
+        let message = match trial {
+            Err(Gap::Misbehaved(misbehaviour)) => Some(misbehaviour.message.clone()),
+            _ => None,
+        };
+        Witness { case: *case, sample: trial.as_ref().ok().copied(), message }
+    }
+
+    pub fn example(&self, kernel: &Kernel) -> Example {
+        match &self.sample {
+            Some(sample) => sample.example(kernel),
+            None => Example::new(&kernel.inputs, kernel.output, &self.case, None, None),
+        }
+    }
+
+    fn order(&self, other: &Witness) -> Ordering {
+        let size =
+            |witness: &Witness| witness.sample.and_then(|sample| sample.measure.finite_ulp()).unwrap_or(0.0);
+        size(self).total_cmp(&size(other)).then(other.case.cmp(&self.case))
+    }
+}
+
+impl From<&Sample> for Witness {
+    fn from(sample: &Sample) -> Self {
+        Witness { case: sample.case, sample: Some(*sample), message: None }
+    }
+}
+
+impl Tally {
+    /// One input, whose first argument is of `format`.
+    pub fn one(format: Format, witness: Witness) -> Self {
+        let x = witness.case[0];
+        Tally {
+            count: 1,
+            witness,
+            spans: BTreeMap::from([(format.binade(x), Interval::point(format.rank(x)))]),
+        }
+    }
+
+    pub fn merge(&mut self, other: Tally) {
+        self.count += other.count;
+        if other.witness.order(&self.witness).is_gt() {
+            self.witness = other.witness;
+        }
+        for (binade, span) in other.spans {
+            self.spans.entry(binade).and_modify(|own| *own = own.hull(span)).or_insert(span);
+        }
+    }
+
+    /// Adds this tally to the one under `key`.
+    pub fn add_to<K: Ord>(self, tallies: &mut BTreeMap<K, Tally>, key: K) {
+        match tallies.get_mut(&key) {
+            Some(tally) => tally.merge(self),
+            None => drop(tallies.insert(key, self)),
+        }
+    }
+
+    /// At most `most` intervals that hold every first argument, split where the gaps are widest.
+    pub fn extent(&self, format: Format, most: usize) -> Vec<Interval> {
+        let spans: Vec<(&i32, &Interval)> = self.spans.iter().collect();
+        let gap = |pair: &[(&i32, &Interval)]| {
+            let [(low_binade, low), (high_binade, high)] = pair else { unreachable!("windows of two") };
+            let ends = [low.last, high.first].map(|rank| format.unrank(rank));
+            match format.is_nan(ends[0]) != format.is_nan(ends[1]) {
+                true => u64::MAX,
+                false if *high_binade - *low_binade > 1 => high.first - low.last,
+                false => 0,
+            }
+        };
+        let mut cuts: Vec<(u64, usize)> =
+            spans.windows(2).map(gap).zip(1..).filter(|(gap, _)| *gap > 0).collect();
+        cuts.sort_unstable_by(|a, b| b.cmp(a));
+        let mut cuts: Vec<usize> =
+            cuts.into_iter().take(most - 1).map(|(_, at)| at).chain([0, spans.len()]).collect();
+        cuts.sort_unstable();
+        cuts.windows(2).map(|run| spans[run[0]].1.hull(*spans[run[1] - 1].1)).collect()
+    }
+}
+
+/// Orders samples by error; among equals, the one with the lowest bits is the worse.
+pub fn by_error(a: &Sample, b: &Sample) -> Ordering {
+    a.measure.ulp.total_cmp(&b.measure.ulp).then(b.case.cmp(&a.case))
+}
+
+pub fn histogram_bucket(ulp: f64) -> usize {
+    HISTOGRAM_EDGES.partition_point(|&edge| edge < ulp)
+}
+
+impl Summary {
+    pub fn of(subject: &Subject, cases: &[Case], trials: &[Trial]) -> Self {
+        let mut summary = Summary::default();
+        cases.iter().zip(trials).for_each(|(case, trial)| summary.add(subject, case, trial));
+        summary
+    }
+
+    pub fn add(&mut self, subject: &Subject, case: &Case, trial: &Trial) {
+        let format = subject.kernel.inputs[0];
+        match trial {
+            Ok(sample) => {
+                self.measure(format, sample);
+                self.heat_map.add(&subject.kernel.inputs, sample);
+            }
+            Err(_) => self.unjudged += 1,
+        }
+        let tally = || Tally::one(format, Witness::of(case, trial));
+        match subject.verdict(case, trial) {
+            Verdict::Broken(kind) => tally().add_to(&mut self.broken, kind),
+            Verdict::Known(index) => tally().add_to(&mut self.known, index),
+            Verdict::Pass => {}
+        }
+    }
+
+    fn measure(&mut self, format: Format, sample: &Sample) {
+        self.inputs += 1;
+        if let Some(kind) = sample.measure.class_error {
+            return Tally::one(format, sample.into()).add_to(&mut self.class_errors, kind);
+        }
+        self.histogram[histogram_bucket(sample.measure.ulp)] += 1;
+        self.error_sum +=
+            u128::from((sample.measure.ulp.min(SUM_CAP_ULP) * SUM_STEPS_PER_ULP).round() as u64);
+        self.offer_worst(format.binade(sample.case[0]), sample);
+    }
+
+    /// Keeps `sample` if it is the worst of its binade so far. It counts nothing.
+    pub fn offer_worst(&mut self, binade: i32, sample: &Sample) {
+        let worst = self.binades.entry(binade).or_insert(*sample);
+        if by_error(sample, worst).is_gt() {
+            *worst = *sample;
+        }
+    }
+
+    pub fn merge(&mut self, other: Summary) {
+        self.inputs += other.inputs;
+        self.unjudged += other.unjudged;
+        self.error_sum += other.error_sum;
+        self.histogram.iter_mut().zip(other.histogram).for_each(|(own, count)| *own += count);
+        other.binades.iter().for_each(|(binade, sample)| self.offer_worst(*binade, sample));
+        self.heat_map.merge(other.heat_map);
+        other.class_errors.into_iter().for_each(|(kind, tally)| tally.add_to(&mut self.class_errors, kind));
+        other.broken.into_iter().for_each(|(kind, tally)| tally.add_to(&mut self.broken, kind));
+        other.known.into_iter().for_each(|(index, tally)| tally.add_to(&mut self.known, index));
+    }
+
+    pub fn worst(&self) -> Option<&Sample> {
+        self.binades.values().max_by(|a, b| by_error(a, b))
+    }
+
+    pub fn max_ulp(&self) -> f64 {
+        self.worst().map_or(0.0, |sample| sample.measure.ulp)
+    }
+
+    pub fn mean_ulp(&self) -> f64 {
+        self.error_sum as f64 / SUM_STEPS_PER_ULP / self.histogram.iter().sum::<u64>().max(1) as f64
+    }
+
+    pub fn class_error_count(&self) -> u64 {
+        self.class_errors.values().map(|tally| tally.count).sum()
+    }
+}

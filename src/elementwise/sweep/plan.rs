@@ -1,0 +1,318 @@
+//! Cuts the inputs into segments, each with a quick test that nearly all of its results pass.
+
+use anyhow::Result;
+use bytemuck::{NoUninit, Zeroable};
+use itertools::Itertools;
+use rayon::prelude::*;
+
+use super::judge::{Judge, Ruler};
+use super::rules::{FlatBounds, FlatLimit, Overlap, Rules};
+use super::score::score;
+use super::space::{Space, TILE};
+use crate::elementwise::screen::{Arguments, Enclosure, Piece, Screen, halves, power_of_two};
+use crate::format::{Format, Interval};
+use crate::kernel::Kernel;
+use crate::store::cache::Cache;
+
+/// The largest error that passes a quick test: the GPU adds 16 of them in 32 bits.
+pub const QUICK_ULP: f64 = 127.0;
+
+/// Where a bound is an expression, a segment has at most this many inputs, so that the bound varies little.
+const VARYING_SEGMENT: u128 = 1 << 19;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, NoUninit, Zeroable)]
+#[repr(u32)]
+pub enum Method {
+    /// Each input gets its own enclosure.
+    Enclosures,
+    /// One polynomial gives the truth, and the ULP is the same throughout.
+    Polynomial,
+    /// The result must be NaN, or a certain infinity.
+    Class,
+}
+
+/// A finite result surely passes if its error is within both `ulp` and `absolute`, or within `or_abs`.
+#[derive(Clone, Copy, Debug, NoUninit, Zeroable)]
+#[repr(C)]
+pub struct Allowance {
+    pub ulp: f64,
+    pub absolute: f64,
+    pub or_abs: f64,
+}
+
+/// Whole tiles, from index `first` up to the next segment's.
+#[derive(Clone, Copy, Debug, NoUninit, Zeroable)]
+#[repr(C)]
+pub struct Segment {
+    pub first: u32,
+    pub method: Method,
+    /// The piece of the screen's curve, or `u32::MAX` if there are several.
+    pub piece: u32,
+    /// A result's score passes if it is at most this.
+    pub allowed: u32,
+    /// A result's bits under `mask` must be `least`, or up to `span` more. For a polynomial, its sign.
+    pub mask: u32,
+    pub least: u32,
+    pub span: u32,
+    pub terms: u32,
+    /// The polynomial's variable at `first`, and its change from one input to the next.
+    pub origin: f64,
+    pub slope: f64,
+    pub per_ulp: f64,
+    /// The truth, if it does not vary.
+    pub constant: f64,
+    pub allowance: Allowance,
+}
+
+impl Segment {
+    /// Whether a result is of the right class, or sign.
+    #[inline(always)]
+    pub fn fits(&self, got: u32) -> bool {
+        (got & self.mask).wrapping_sub(self.least) <= self.span
+    }
+}
+
+/// All that a device needs to screen a kernel's results.
+pub struct Plan {
+    pub space: Space,
+    pub output: Format,
+    pub screen: Screen,
+    pub rules: Rules,
+    pub segments: Vec<Segment>,
+}
+
+impl Plan {
+    pub fn screen(kernel: &Kernel, space: &Space, cells: &[Interval], cache: &Cache) -> Result<Screen> {
+        let wanted = cells.iter().filter_map(|&cell| space.ranks(cell, 0).intersect(space.range));
+        let wanted = wanted
+            .coalesce(|a, b| if a.last + 1 == b.first { Ok(a.hull(b)) } else { Err((a, b)) })
+            .collect_vec();
+        Screen::new(&kernel.reference, &kernel.inputs, kernel.output, &wanted, cache)
+    }
+
+    pub fn new(
+        kernel: &Kernel,
+        space: Space,
+        cells: &[Interval],
+        mut screen: Screen,
+        cache: &Cache,
+    ) -> Result<Plan> {
+        let rules = Rules::new(&kernel.contract, &kernel.inputs, &mut screen.library, cache)?;
+        let mut plan = Plan { space, output: kernel.output, screen, rules, segments: Vec::new() };
+        plan.segments = cells.par_iter().flat_map_iter(|&cell| plan.divide(cell)).collect();
+        Ok(plan)
+    }
+
+    pub fn judge(&self) -> Judge<'_> {
+        Judge { screen: &self.screen, rules: &self.rules, format: self.output }
+    }
+
+    pub fn segment_at(&self, index: u32) -> &Segment {
+        &self.segments[self.segments.partition_point(|segment| segment.first <= index) - 1]
+    }
+
+    /// Whether a segment starts at `index`, as one does at each planned cell.
+    pub fn starts_segment(&self, index: u32) -> bool {
+        self.segments.binary_search_by_key(&index, |segment| segment.first).is_ok()
+    }
+
+    /// What fills the output before a launch: a NaN that no arithmetic produces.
+    pub fn poison(&self) -> u32 {
+        let payload = 0xa5a5_a5a5 & self.output.mask() >> (self.output.width() - self.output.precision() + 2);
+        (self.output.sign_bit() | (self.output.max_finite() + 1) | payload) as u32
+    }
+
+    /// What each of a cell's tallies counts: the two class errors, the five broken kinds, the known deviations.
+    pub fn tallies(&self) -> usize {
+        super::harvest::FIRST_KNOWN + self.rules.known.len()
+    }
+
+    /// An error in ULP above which a result in `block` is surely a finding of kind `ulp`, provided that it is
+    /// finite and its truth far from subnormal. Infinity where the contract is too intricate there to say.
+    pub fn refusal(&self, block: Interval) -> f64 {
+        let sides = self.sides(block);
+        let (arguments, rules) = (self.enclose_sides(&sides), &self.rules);
+        let may_flush = self.space.formats.iter().zip(arguments).any(|(format, argument)| {
+            format.is_float() && argument.magnitude().low < power_of_two(format.min_exponent())
+        });
+        let may_be_known =
+            rules.known.iter().any(|known| rules.overlap(&known.scope, &sides) != Overlap::None);
+        let (applying, is_uneven) = self.bounds_over(&sides);
+        let limit = |limit: &FlatLimit| limit.at(&self.screen.library, &arguments).high;
+        match applying[..] {
+            [bounds] if !(is_uneven || may_flush || may_be_known) && limit(&bounds.or_abs) < 0.0 => {
+                limit(&bounds.max_ulp)
+            }
+            _ => f64::INFINITY,
+        }
+    }
+
+    /// The ranks that each argument takes in `block`.
+    fn sides(&self, block: Interval) -> Vec<Interval> {
+        (0..self.space.formats.len()).map(|argument| self.space.ranks(block, argument)).collect()
+    }
+
+    fn divide(&self, cell: Interval) -> Vec<Segment> {
+        let (mut segments, mut pending) = (Vec::new(), vec![cell]);
+        while let Some(block) = pending.pop() {
+            match self.segment(block) {
+                (_, true) if block.count() > u128::from(TILE) => {
+                    pending.extend(halves(block).into_iter().rev())
+                }
+                (segment, _) => segments.push(segment),
+            }
+        }
+        segments
+    }
+
+    /// The best segment for all of `block`, and whether its halves could have better ones.
+    fn segment(&self, block: Interval) -> (Segment, bool) {
+        let sides = self.sides(block);
+        let (applying, is_uneven) = self.bounds_over(&sides);
+        let arguments = self.enclose_sides(&sides);
+        let varies = applying.iter().any(|bounds| bounds.limits().iter().any(|limit| limit.varies()));
+        let divisible = sides.len() == 1 && (is_uneven || varies && block.count() > VARYING_SEGMENT);
+        let allowances = applying.iter().map(|bounds| self.allowance(bounds, &arguments)).collect_vec();
+        let least = |field: fn(&Allowance) -> f64| allowances.iter().map(field).fold(f64::INFINITY, f64::min);
+        let allowance =
+            Allowance { ulp: least(|a| a.ulp), absolute: least(|a| a.absolute), or_abs: least(|a| a.or_abs) };
+        let general = Segment {
+            first: block.first as u32,
+            method: Method::Enclosures,
+            piece: u32::MAX,
+            allowance,
+            ..Segment::zeroed()
+        };
+
+        let swept = sides[0].intersect(self.space.range);
+        let index = self.screen.locate(sides[0].first);
+        if swept != Some(sides[0]) || index != self.screen.locate(sides[0].last) {
+            return (general, swept.is_some() && sides.len() == 1);
+        }
+        let (piece, general) = (&self.screen.curve[index], Segment { piece: index as u32, ..general });
+        if piece.range.is_unknown() {
+            return (general, divisible);
+        }
+        let [low, high] = [arguments[0].low, arguments[0].high];
+        let truth = piece.between(low, high);
+        let quick = self
+            .class_segment(general, truth)
+            .or_else(|| self.polynomial_segment(general, piece, truth, arguments[0], block));
+        match quick {
+            Some(segment) => (segment, divisible && segment.method != Method::Class),
+            None => (general, piece.terms > 1 || divisible),
+        }
+    }
+
+    /// The bounds that apply somewhere in a box, and whether that changes within it.
+    fn bounds_over(&self, sides: &[Interval]) -> (Vec<&FlatBounds>, bool) {
+        let in_domain = self.rules.overlap(&self.rules.domain, sides);
+        let mut applying = Vec::new();
+        for region in self.rules.regions.iter().filter(|_| in_domain != Overlap::None) {
+            let overlap = self.rules.overlap(&region.scope, sides);
+            applying.extend((overlap != Overlap::None).then_some(&region.bounds));
+            if overlap == Overlap::All {
+                break;
+            }
+        }
+        let is_uneven = in_domain == Overlap::Part || applying.len() > 1;
+        (applying, is_uneven)
+    }
+
+    fn enclose_sides(&self, sides: &[Interval]) -> Arguments {
+        std::array::from_fn(|argument| match sides.get(argument).zip(self.space.formats.get(argument)) {
+            Some((side, format)) if Interval::numbers(*format).intersect(*side) == Some(*side) => Enclosure {
+                low: format.to_f64(format.unrank(side.first)),
+                high: format.to_f64(format.unrank(side.last)),
+            },
+            _ => Enclosure::UNKNOWN,
+        })
+    }
+
+    fn allowance(&self, bounds: &FlatBounds, arguments: &Arguments) -> Allowance {
+        let [ulp, steps, absolute, relative, or_abs] =
+            bounds.limits().map(|limit| limit.at(&self.screen.library, arguments).low);
+        // Under a power of two the floats are twice as dense as the ULP above it.
+        let for_steps = ((steps.floor() + 1.0) / 2.0).next_down();
+        // Whatever else is asked, the rounded truth passes a comparison with itself.
+        let for_comparison = if bounds.epsilon >= 0.0 { 0.5f64.next_down() } else { f64::INFINITY };
+        // A normal truth is at least 2^(precision - 1) ULP; the quick tests mind the subnormal ones.
+        let for_relative = relative * power_of_two(self.output.precision() as i32 - 1);
+        Allowance { ulp: ulp.min(for_steps).min(for_comparison).min(for_relative), absolute, or_abs }
+    }
+
+    fn class_segment(&self, general: Segment, truth: Enclosure) -> Option<Segment> {
+        let format = self.output;
+        let want = format.nearest(truth.low);
+        if format.is_finite(want) || want != format.nearest(truth.high) {
+            return None;
+        }
+        let (mask, least, most) = match format.is_nan(want) {
+            true => (
+                format.sign_bit() - 1,
+                format.infinity().unwrap_or(format.max_finite()) + 1,
+                format.sign_bit() - 1,
+            ),
+            false => (format.mask(), want, want),
+        };
+        Some(Segment {
+            method: Method::Class,
+            mask: mask as u32,
+            least: least as u32,
+            span: (most - least) as u32,
+            ..general
+        })
+    }
+
+    fn polynomial_segment(
+        &self,
+        general: Segment,
+        piece: &Piece,
+        truth: Enclosure,
+        x: Enclosure,
+        block: Interval,
+    ) -> Option<Segment> {
+        let (format, size) = (self.output, truth.magnitude());
+        let scale = Ruler::of(format).per_ulp(size.low);
+        let is_finite = format.is_finite(format.nearest(size.high));
+        if !is_finite
+            || scale != Ruler::of(format).per_ulp(size.high)
+            || !truth.has_one_sign() && !truth.is_point()
+        {
+            return None;
+        }
+        let Allowance { mut ulp, absolute, or_abs } = general.allowance;
+        // Under the normal numbers a relative bound is worth fewer and fewer ULP.
+        if self.has_relative_bound() && ulp.is_finite() {
+            ulp *= (size.low / power_of_two(format.min_exponent())).min(1.0);
+        }
+        let doubt = if piece.terms == 0 { size.high - size.low } else { 2.0 * size.high * piece.tolerance };
+        let allowed = (ulp.min(absolute * scale).max(or_abs * scale) - doubt * scale).min(QUICK_ULP);
+        let mask = if truth.has_one_sign() { format.sign_bit() as u32 } else { 0 };
+        Some(Segment {
+            method: Method::Polynomial,
+            // A score is rounded, so it may understate the error by half a step.
+            allowed: score(allowed.max(0.0)).checked_sub(1)?,
+            mask,
+            least: if truth.low.is_sign_negative() { mask } else { 0 },
+            terms: piece.terms as u32,
+            origin: if piece.terms == 0 { 0.0 } else { piece.variable(x.low) },
+            slope: if piece.terms == 0 {
+                0.0
+            } else {
+                (x.high - x.low) / (block.last - block.first) as f64 * piece.scale
+            },
+            per_ulp: scale,
+            constant: if piece.terms == 0 { truth.middle() } else { piece.coefficients[0] },
+            ..general
+        })
+    }
+
+    fn has_relative_bound(&self) -> bool {
+        let unknown = [Enclosure::UNKNOWN; _];
+        self.rules
+            .regions
+            .iter()
+            .any(|region| region.bounds.max_rel.at(&self.screen.library, &unknown).low.is_finite())
+    }
+}

@@ -1,0 +1,205 @@
+//! A contract's terms as a manifest writes them.
+
+use std::fmt;
+
+use anyhow::{Context, Result, ensure};
+use serde::Deserialize;
+
+use super::{Bounds, DEFAULT_MAX_ULP, Known, Limit, Region, RelativelyEqual, Scope};
+use crate::format::{Format, parse_case};
+use crate::judge::Kind;
+use crate::oracle::Reference;
+
+/// Names the manifest key that an error is about, so that the manifest's reader can give its line.
+#[derive(Debug)]
+pub struct Key {
+    pub name: &'static str,
+    /// Which table, for a key that holds several.
+    pub index: Option<usize>,
+}
+
+impl Key {
+    pub fn named(name: &'static str) -> Self {
+        Key { name, index: None }
+    }
+}
+
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name)
+    }
+}
+
+/// One value, or a list of them.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(untagged, expecting = "expected a string or a list of strings")]
+pub enum Texts {
+    One(String),
+    Many(Vec<String>),
+}
+
+impl Texts {
+    pub fn as_slice(&self) -> &[String] {
+        match self {
+            Texts::One(text) => std::slice::from_ref(text),
+            Texts::Many(texts) => texts,
+        }
+    }
+}
+
+impl Default for Texts {
+    fn default() -> Self {
+        Texts::Many(Vec::new())
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(untagged, expecting = "expected a number, or an expression in quotes")]
+pub enum LimitTerm {
+    Number(f64),
+    Expression(String),
+}
+
+impl LimitTerm {
+    fn build(&self, arity: usize) -> Result<Limit> {
+        match self {
+            LimitTerm::Number(limit) => {
+                ensure!(*limit >= 0.0, "a bound must be zero or more, not {limit}");
+                Ok(Limit::Constant(*limit))
+            }
+            LimitTerm::Expression(text) => {
+                let expression = Reference::parse(text)?;
+                ensure!(expression.arity() <= arity, "`{text}` uses an argument that the function lacks");
+                Ok(Limit::Expression(expression))
+            }
+        }
+    }
+}
+
+/// The bounds of a kernel or of a region.
+pub struct BoundTerms<'a> {
+    /// `max_ulp`, `max_steps`, `max_abs`, `max_rel` and `or_abs`.
+    pub limits: [&'a Option<LimitTerm>; 5],
+    pub relatively_equal: Option<RelativelyEqual>,
+}
+
+impl BoundTerms<'_> {
+    /// Where nothing but `or_abs` is given, the bounds beside it are those of `outer`.
+    pub fn build(&self, arity: usize, outer: Option<&Bounds>) -> Result<Bounds> {
+        let limit = |index: usize, name| {
+            self.limits[index].as_ref().map(|term| term.build(arity)).transpose().context(Key::named(name))
+        };
+        let or_abs = limit(4, "or_abs")?;
+        if self.limits[..4].iter().all(|term| term.is_none()) && self.relatively_equal.is_none() {
+            ensure!(outer.is_none() || or_abs.is_some(), "a region needs a bound");
+            return Ok(Bounds { or_abs, ..outer.cloned().unwrap_or(Bounds::ulp(DEFAULT_MAX_ULP)) });
+        }
+        Ok(Bounds {
+            max_ulp: limit(0, "max_ulp")?,
+            max_steps: limit(1, "max_steps")?,
+            max_abs: limit(2, "max_abs")?,
+            max_rel: limit(3, "max_rel")?,
+            relatively_equal: self.relatively_equal,
+            or_abs,
+        })
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ScopeTerms {
+    x: Texts,
+    y: Texts,
+    z: Texts,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(untagged, expecting = "expected a range in quotes, a list of them, or a table of them by x, y and z")]
+pub enum DomainTerm {
+    FirstArgument(Texts),
+    ByArgument(ScopeTerms),
+}
+
+impl DomainTerm {
+    pub fn build(&self, formats: &[Format]) -> Result<Scope> {
+        match self {
+            DomainTerm::FirstArgument(x) => Scope::parse(formats, [x.as_slice(), &[], &[]]),
+            DomainTerm::ByArgument(ScopeTerms { x, y, z }) => {
+                Scope::parse(formats, [x, y, z].map(Texts::as_slice))
+            }
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct RegionTerms {
+    pub dtype: Texts,
+    x: Texts,
+    y: Texts,
+    z: Texts,
+    max_ulp: Option<LimitTerm>,
+    max_steps: Option<LimitTerm>,
+    max_abs: Option<LimitTerm>,
+    max_rel: Option<LimitTerm>,
+    relatively_equal: Option<RelativelyEqual>,
+    or_abs: Option<LimitTerm>,
+    /// For the manifest's readers.
+    pub reason: Option<String>,
+}
+
+impl RegionTerms {
+    pub fn build(&self, formats: &[Format], outer: &Bounds) -> Result<Region> {
+        let limits = [&self.max_ulp, &self.max_steps, &self.max_abs, &self.max_rel, &self.or_abs];
+        Ok(Region {
+            scope: Scope::parse(formats, [&self.x, &self.y, &self.z].map(Texts::as_slice))?,
+            bounds: BoundTerms { limits, relatively_equal: self.relatively_equal }
+                .build(formats.len(), Some(outer))?,
+        })
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct KnownTerms {
+    #[serde(default)]
+    pub dtype: Texts,
+    kind: Kind,
+    #[serde(default)]
+    x: Texts,
+    #[serde(default)]
+    y: Texts,
+    #[serde(default)]
+    z: Texts,
+    max_ulp: Option<f64>,
+    example: Option<String>,
+    reason: String,
+}
+
+impl KnownTerms {
+    pub fn build(&self, formats: &[Format]) -> Result<Known> {
+        ensure!(!self.reason.trim().is_empty(), "a known deviation needs a reason");
+        ensure!(
+            self.kind < Kind::Instruction,
+            "`{}` cannot be a known deviation: change the contract",
+            self.kind
+        );
+        let example = self
+            .example
+            .as_ref()
+            .map(|text| parse_case(formats, &text.split_whitespace().collect::<Vec<_>>()));
+        Ok(Known {
+            kind: self.kind,
+            scope: Scope::parse(formats, [&self.x, &self.y, &self.z].map(Texts::as_slice))?,
+            max_ulp: self.max_ulp,
+            example: example.transpose()?,
+            reason: self.reason.clone(),
+        })
+    }
+}
+
+/// Whether a table whose `dtype` key is `only` applies to a kernel of `dtype`.
+pub fn applies(only: &Texts, dtype: Format) -> Result<bool> {
+    let formats = only.as_slice().iter().map(|name| name.parse()).collect::<Result<Vec<Format>>>()?;
+    Ok(formats.is_empty() || formats.contains(&dtype))
+}

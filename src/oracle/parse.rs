@@ -1,0 +1,248 @@
+//! Reads expressions.
+//!
+//! ```text
+//! sum     = product (("+" | "-") product)*
+//! product = signed (("*" | "/") signed)*
+//! signed  = ("-" | "+") signed | atom (("^" | "**") signed)?
+//! atom    = number | variable | constant | "(" sum ")" | name "'"* "(" sum ("," sum)* ")"
+//!         | "where" "(" sum comparison sum "," sum "," sum ")" | "diff" "(" sum "," variable ")"
+//! ```
+
+use anyhow::{anyhow, ensure};
+
+use super::derivative::differentiate;
+use super::{Argument, Expr, Function, MAX_DEGREE, Operator, Relation, VARIABLES, number, spelling};
+
+const MAX_LENGTH: usize = 4096;
+const MAX_NESTING: usize = 100;
+
+struct Mistake {
+    /// Where it is, in bytes.
+    offset: usize,
+    cause: String,
+}
+
+type Result<T> = std::result::Result<T, Mistake>;
+
+/// Reads a reference. With the tree comes its number of arguments.
+pub fn reference(text: &str) -> anyhow::Result<(Expr, usize)> {
+    ensure!(text.len() <= MAX_LENGTH, "an expression may have at most {MAX_LENGTH} characters");
+    let mut parser = Parser::new(text);
+    let bare = Function::named(text.trim().trim_end_matches('\''));
+    let expression = match bare {
+        Some(function) => {
+            parser.name();
+            parser.primed(function)
+        }
+        None => parser.whole(),
+    };
+    let expression = expression.map_err(|Mistake { offset, cause }| {
+        let column = text[..offset].chars().count() + 1;
+        let shown: String = text.chars().skip(column.saturating_sub(40)).take(80).collect();
+        let cut = if shown.len() < text.len() { "part of " } else { "" };
+        anyhow!("{cause} (at column {column} of {cut}`{}`)", shown.replace(char::is_control, " "))
+    })?;
+    Ok((expression, bare.map_or(parser.arity, |function| function.arguments.len())))
+}
+
+/// Reads a formula of the catalog.
+pub fn formula(text: &str) -> std::result::Result<Expr, String> {
+    Parser::new(text).whole().map_err(|mistake| mistake.cause)
+}
+
+struct Parser<'a> {
+    text: &'a str,
+    offset: usize,
+    nesting: usize,
+    /// The number of arguments so far. Differentiating can remove a variable from the tree.
+    arity: usize,
+}
+
+impl<'a> Parser<'a> {
+    fn new(text: &'a str) -> Self {
+        Parser { text, offset: 0, nesting: 0, arity: 1 }
+    }
+
+    /// Skips blanks, and gives what follows.
+    fn rest(&mut self) -> &'a str {
+        let rest = self.text[self.offset..].trim_start();
+        self.offset = self.text.len() - rest.len();
+        rest
+    }
+
+    fn take(&mut self, symbol: &str) -> bool {
+        let found = self.rest().starts_with(symbol);
+        self.offset += if found { symbol.len() } else { 0 };
+        found
+    }
+
+    fn here<T>(&self, result: std::result::Result<T, String>) -> Result<T> {
+        result.map_err(|cause| Mistake { offset: self.offset, cause })
+    }
+
+    fn expected<T>(&mut self, what: &str) -> Result<T> {
+        let found =
+            self.rest().chars().next().map_or("the end".into(), |c| format!("`{}`", c.escape_debug()));
+        self.here(Err(format!("expected {what}, found {found}")))
+    }
+
+    fn expect(&mut self, symbol: &str) -> Result<()> {
+        if self.take(symbol) { Ok(()) } else { self.expected(&format!("`{symbol}`")) }
+    }
+
+    fn name(&mut self) -> &'a str {
+        let rest = self.rest();
+        let length = rest.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(rest.len());
+        self.offset += length;
+        &rest[..length]
+    }
+
+    fn whole(&mut self) -> Result<Expr> {
+        let expression = self.sum()?;
+        if self.rest().is_empty() {
+            self.here(expression.within_limits())
+        } else {
+            self.expected("an operator")
+        }
+    }
+
+    fn sum(&mut self) -> Result<Expr> {
+        let mut sum = self.product()?;
+        loop {
+            let operator = match () {
+                () if self.take("+") => Operator::Add,
+                () if self.take("-") => Operator::Subtract,
+                () => return Ok(sum),
+            };
+            sum = Expr::binary(operator, sum, self.product()?);
+            sum = self.here(sum.within_limits())?;
+        }
+    }
+
+    fn product(&mut self) -> Result<Expr> {
+        let mut product = self.signed()?;
+        loop {
+            product = if self.take("*") {
+                Expr::binary(Operator::Multiply, product, self.signed()?)
+            } else if self.take("/") {
+                Expr::call_named("div", vec![product, self.signed()?])
+            } else {
+                return Ok(product);
+            };
+            product = self.here(product.within_limits())?;
+        }
+    }
+
+    fn signed(&mut self) -> Result<Expr> {
+        self.nesting += 1;
+        if self.nesting > MAX_NESTING {
+            return self.here(Err(format!("an expression may nest at most {MAX_NESTING} deep")));
+        }
+        let expression = if self.take("-") {
+            Expr::Negate(Box::new(self.signed()?))
+        } else if self.take("+") {
+            self.signed()?
+        } else {
+            let base = self.atom()?;
+            if self.take("^") || self.take("**") {
+                Expr::call_named("pow", vec![base, self.signed()?])
+            } else {
+                base
+            }
+        };
+        self.nesting -= 1;
+        Ok(expression)
+    }
+
+    fn atom(&mut self) -> Result<Expr> {
+        let rest = self.rest();
+        if rest.starts_with(|c: char| c.is_ascii_digit() || c == '.') {
+            let length = number::length(rest);
+            let value = self.here(number::read(&rest[..length]))?;
+            self.offset += length;
+            return Ok(Expr::Number(value));
+        }
+        if self.take("(") {
+            let inner = self.sum()?;
+            return self.expect(")").map(|()| inner);
+        }
+        let start = self.offset;
+        let name = self.name();
+        if let Some(index) = VARIABLES.iter().position(|variable| *variable == name) {
+            self.arity = self.arity.max(index + 1);
+            return Ok(Expr::Variable(index));
+        }
+        match (name, Function::named(name)) {
+            (_, Some(function)) => self.call(function, start),
+            ("", _) => self.expected("a number, a name or `(`"),
+            ("pi", _) => Ok(Expr::Pi),
+            ("inf" | "Infinity", _) => Ok(Expr::Infinity),
+            ("nan" | "NaN", _) => Ok(Expr::binary(Operator::Subtract, Expr::Infinity, Expr::Infinity)),
+            ("where", _) => self.conditional(),
+            ("diff", _) => self.derivative(),
+            _ => Err(Mistake { offset: start, cause: spelling::unknown(name) }),
+        }
+    }
+
+    /// The call of `function` with its own variables, differentiated once for each `'` that follows.
+    fn primed(&mut self, function: &'static Function) -> Result<Expr> {
+        let mut body = Expr::call(function);
+        while self.take("'") {
+            body = self.here(differentiate(&body, 0))?;
+        }
+        Ok(body)
+    }
+
+    fn call(&mut self, function: &'static Function, start: usize) -> Result<Expr> {
+        let body = self.primed(function)?;
+        self.expect("(")?;
+        let mut args = vec![self.sum()?];
+        while self.take(",") {
+            args.push(self.sum()?);
+        }
+        self.expect(")")?;
+        check_arguments(function, &args).map_err(|cause| Mistake { offset: start, cause })?;
+        self.here(body.substitute_within_limits(&args).map(Expr::with_log_sum_named))
+    }
+
+    fn conditional(&mut self) -> Result<Expr> {
+        self.expect("(")?;
+        let left = self.sum()?;
+        let Some((_, comparison)) = Relation::SYMBOLS.into_iter().find(|(symbol, _)| self.take(symbol))
+        else {
+            return self.expected("a comparison such as `>`");
+        };
+        let mut operand = |end: &str| self.sum().and_then(|operand| self.expect(end).map(|()| operand));
+        Ok(Expr::Where(comparison, Box::new([left, operand(",")?, operand(",")?, operand(")")?])))
+    }
+
+    fn derivative(&mut self) -> Result<Expr> {
+        self.expect("(")?;
+        let body = self.sum()?;
+        self.expect(",")?;
+        let Some(index) = VARIABLES.iter().position(|variable| self.take(variable)) else {
+            return self.expected("`x`, `y` or `z`");
+        };
+        self.arity = self.arity.max(index + 1);
+        self.expect(")")?;
+        self.here(body.within_limits().and_then(|body| differentiate(&body, index)))
+    }
+}
+
+fn check_arguments(function: &Function, args: &[Expr]) -> std::result::Result<(), String> {
+    let (name, count) = (function.name, function.arguments.len());
+    if args.len() != count {
+        let plural = if count == 1 { "" } else { "s" };
+        return Err(format!("`{name}` takes {count} argument{plural}, not {}", args.len()));
+    }
+    let is_degree = |arg: &Expr| match arg {
+        Expr::Number(number) => number.is_integer() && *number <= MAX_DEGREE,
+        other => matches!(other, Expr::Variable(_)),
+    };
+    if args.iter().zip(function.arguments).any(|(arg, role)| *role == Argument::Degree && !is_degree(arg)) {
+        return Err(format!(
+            "the degree of `{name}` must be a variable or an integer from 0 to {MAX_DEGREE}"
+        ));
+    }
+    Ok(())
+}

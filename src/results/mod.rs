@@ -1,0 +1,6 @@
+//! Outcomes and snapshots, as plain data.
+
+mod outcome;
+pub mod snapshot;
+
+pub use outcome::*;

@@ -1,0 +1,170 @@
+//! Coverage-guided fuzzing of kernels. A fuzz target hands its bytes to a [`Fuzzer`].
+//!
+//! libFuzzer cannot see inside a kernel, so it is told through [`Fuzzer::run`]'s counters which way each of
+//! the kernel's comparisons went, and how near the error came to the bound.
+
+use std::hash::BuildHasher;
+use std::path::Path;
+use std::sync::atomic::{AtomicU8, AtomicU64, Ordering};
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+use rustc_hash::FxBuildHasher;
+
+use crate::device::{Backend, Choice};
+use crate::elementwise::conclude::findings;
+use crate::elementwise::generate::{Generator, corpus};
+use crate::elementwise::subject::{Subject, Trial};
+use crate::elementwise::summary::Summary;
+use crate::elementwise::trace::{Site, Tracer};
+use crate::format::Case;
+use crate::kernel::{Declaration, file_stem};
+use crate::report::text;
+use crate::store::files;
+
+/// Formats with no more inputs than this are left to `check`, which tries them all.
+const TOO_FEW_TO_FUZZ: usize = 1 << 16;
+
+/// Throughput is printed when the count of values passes this, and each time it doubles.
+const FIRST_REPORT: u64 = 1 << 16;
+
+struct Target {
+    subject: &'static Subject,
+    generator: Generator,
+    tracer: Option<Tracer<'static>>,
+}
+
+pub struct Fuzzer {
+    targets: Vec<Target>,
+    judged: AtomicU64,
+    start: Instant,
+}
+
+impl Fuzzer {
+    /// Fuzzes declared kernels, on the GPU if there is one.
+    pub fn load(declarations: &[Declaration]) -> Result<Self> {
+        let backend = Backend::open(Choice::Auto)?;
+        Fuzzer::new(
+            declarations
+                .iter()
+                .map(|declaration| Subject::new(declaration.load()?, &backend))
+                .collect::<Result<_>>()?,
+        )
+    }
+
+    /// The subjects are kept until the process ends, as a fuzz target's state is.
+    pub fn new(subjects: Vec<Subject>) -> Result<Self> {
+        ensure!(!subjects.is_empty(), "there is no kernel to fuzz");
+        let target = |subject: &'static Subject| {
+            let generator = Generator::new(&subject.kernel, None)?;
+            let tracer = subject
+                .device
+                .executor()
+                .and_then(|executor| Tracer::new(&subject.kernel, executor, &generator.typical()));
+            Ok(Target { subject, generator, tracer })
+        };
+        let mut targets: Vec<Target> = subjects.leak().iter().map(target).collect::<Result<_>>()?;
+        let is_large = |target: &Target| target.generator.all(TOO_FEW_TO_FUZZ).is_none();
+        if targets.iter().any(is_large) {
+            targets.retain(is_large);
+        }
+        Ok(Fuzzer { targets, judged: AtomicU64::new(0), start: Instant::now() })
+    }
+
+    /// Writes each kernel's corpus and special values into libFuzzer's corpus folder.
+    pub fn seed(&self, folder: &Path) -> Result<()> {
+        for Target { subject, generator, .. } in &self.targets {
+            for (name, cases) in
+                [("corpus", corpus::load(&subject.kernel)?), ("specials", generator.specials())]
+            {
+                for (part, cases) in cases.chunks(128).enumerate() {
+                    let bytes: Vec<u8> = cases.iter().flat_map(|case| generator.encode(case)).collect();
+                    files::write(
+                        &folder.join(format!("{}-{name}-{part}", file_stem(&subject.kernel.name))),
+                        bytes,
+                    )?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Judges the cases that `bytes` decode to. The error of a broken contract is its minimized finding.
+    ///
+    /// `counters` are libFuzzer's extra counters, and may be empty.
+    pub fn run(&self, bytes: &[u8], counters: &[AtomicU8]) -> Result<()> {
+        for (index, target) in self.targets.iter().enumerate() {
+            let mut cases = target.generator.cases(bytes);
+            cases.sort_by_key(|case| target.subject.kernel.launch_key(case));
+            let trials = target.subject.trials(&cases)?;
+            if cases
+                .iter()
+                .zip(&trials)
+                .any(|(case, trial)| target.subject.verdict(case, trial).broken().is_some())
+            {
+                anyhow::bail!(target.failure(&cases, &trials)?);
+            }
+            if !counters.is_empty() {
+                let mark = |feature: (u8, i32, u16)| {
+                    counters[FxBuildHasher.hash_one((index, feature)) as usize % counters.len()]
+                        .store(1, Ordering::Relaxed);
+                };
+                target.features(&cases, &trials, mark)?;
+            }
+            self.count(cases.len() as u64);
+        }
+        Ok(())
+    }
+
+    fn count(&self, values: u64) {
+        let before = self.judged.fetch_add(values, Ordering::Relaxed);
+        let now = before + values;
+        if now >= FIRST_REPORT && now.leading_zeros() < before.leading_zeros() {
+            let rate = text::count((now as f64 / self.start.elapsed().as_secs_f64()) as u64);
+            let device = self.targets[0].subject.device.name();
+            eprintln!("ulpscope: {} values judged on the {device}, {rate} a second", text::count(now));
+        }
+    }
+}
+
+impl Target {
+    fn failure(&self, cases: &[Case], trials: &[Trial]) -> Result<String> {
+        let kernel = &self.subject.kernel;
+        let found =
+            findings(self.subject, &self.generator, &Summary::of(self.subject, cases, trials), false)?;
+        let describe = |finding| {
+            format!(
+                "FAIL {}  {}\n{}",
+                kernel.name,
+                text::finding_heading(finding),
+                text::finding_details(finding)
+            )
+        };
+        let mut report: String = found.iter().map(describe).collect();
+        if let (Ok(words), false) =
+            (shlex::try_join(kernel.origin.words.iter().map(String::as_str)), kernel.origin.words.is_empty())
+        {
+            report += &format!("  artifact  ulpscope eval {words} --artifact FILE\n");
+        }
+        Ok(report)
+    }
+
+    fn features(&self, cases: &[Case], trials: &[Trial], mark: impl Fn((u8, i32, u16))) -> Result<()> {
+        let format = self.subject.kernel.inputs[0];
+        for sample in trials.iter().flatten() {
+            // A finer scale overall, and a coarser one for each stretch of the number line.
+            mark((0, 0, (sample.strain * 256.0) as u16));
+            mark((1, format.binade(sample.case[0]) >> (format.width() / 16), (sample.strain * 16.0) as u16));
+        }
+        let Some(tracer) = &self.tracer else { return Ok(()) };
+        for launch in tracer.launches(cases) {
+            for trace in tracer.launch(launch)?.traces {
+                let choices =
+                    trace.into_iter().enumerate().filter(|(site, _)| tracer.sites[*site] == Site::Choice);
+                // A loop's hash has a value for every trip count, which would drown the other features.
+                choices.for_each(|(site, outcome)| mark((2, site as i32, outcome % 16)));
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,1 @@
+//! Operators over rows and matrices: their formulas, inputs and search.
