@@ -102,10 +102,10 @@ fn set_geometry(
     preset: Option<&Preset>,
     entry: &Entry,
 ) -> Result<()> {
-    let most = entry.max_block.unwrap_or(MAX_BLOCK).min(MAX_BLOCK);
-    let block = spec.block.or(entry.required_block).unwrap_or(DEFAULT_BLOCK.min(most));
+    let most = entry.max_threads().unwrap_or(MAX_BLOCK).min(MAX_BLOCK);
+    let block = spec.block.or(entry.required_threads()).unwrap_or(DEFAULT_BLOCK.min(most));
     signature.block = within("block", block as usize, most as usize)? as u32;
-    if let Some(required) = entry.required_block.filter(|&required| required != block) {
+    if let Some(required) = entry.required_threads().filter(|&required| required != block) {
         return Err(anyhow!("{} requires {required}, not {block}", entry.name).context(Key::named("block")));
     }
     // Until here, `multiple_of` is the width of the vectors that the list counts its length in.

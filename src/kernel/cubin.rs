@@ -49,7 +49,7 @@ fn entry(name: &str, mut attributes: &[u8]) -> Option<Entry> {
         let payload;
         (payload, attributes) = rest.split_at_checked(length.into())?;
         let word = |index: usize| Some(u32::from_le_bytes(*payload.as_chunks().0.get(index)?));
-        let threads = || word(0)?.checked_mul(word(1)?)?.checked_mul(word(2)?);
+        let threads = || Some([word(0)?, word(1)?, word(2)?]);
         match attribute {
             PARAMETER => sizes.push((word(1)? & 0xffff, word(2)? >> 18)),
             LARGE_PARAMETER => sizes.push((word(1)? & 0xffff, word(2)? & 0xffff)),

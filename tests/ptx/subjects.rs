@@ -24,7 +24,7 @@ fn run(path: &str, format: Format, inputs: &[u64], params: &[u64], per_block: us
         params.iter().zip(&entry.params).map(|(value, param)| value.to_le_bytes()[..param.size].to_vec()),
     );
     let (grid, block) =
-        (inputs.len().div_ceil(per_block) as u32, entry.required_block.unwrap_or(per_block as u32));
+        (inputs.len().div_ceil(per_block) as u32, entry.required_threads().unwrap_or(per_block as u32));
     let buffers =
         &mut [Buffer { address: INPUT, bytes: &mut input }, Buffer { address: OUTPUT, bytes: &mut output }];
     program.launch(&Launch { grid, block, shared_bytes: 0, params: &params, fuel: 1000 }, buffers).unwrap();

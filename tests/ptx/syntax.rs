@@ -34,8 +34,8 @@ fn entries_show_their_parameters_and_block_size() {
         plain.params.iter().map(|param| (&*param.name, &*param.type_name, param.size, param.align)),
     );
     assert_eq!(params, [("p", "u64", 8, 8), ("info", "b8", 48, 16)]);
-    assert_eq!((plain.required_block, plain.max_block), (Some(128), None));
-    assert_eq!((exotic.required_block, exotic.max_block), (None, Some(256)));
+    assert_eq!((plain.required_block, plain.max_block), (Some([16, 4, 2]), None));
+    assert_eq!((exotic.required_block, exotic.max_block), (None, Some([256, 1, 1])));
 }
 
 fn instructions_include_those_of_callees() {

@@ -37,10 +37,26 @@ pub struct Entry {
     pub name: String,
     pub line: u32,
     pub params: Vec<Param>,
-    /// Threads in a block, from `.reqntid`.
-    pub required_block: Option<u32>,
-    /// The most threads in a block, from `.maxntid`.
-    pub max_block: Option<u32>,
+    /// The only shape that a block may have, from `.reqntid`.
+    pub required_block: Option<[u32; 3]>,
+    /// From `.maxntid`. Only the product of the three limits a launch.
+    pub max_block: Option<[u32; 3]>,
+}
+
+impl Entry {
+    /// How many threads `required_block` holds.
+    pub fn required_threads(&self) -> Option<u32> {
+        self.required_block.map(threads)
+    }
+
+    /// How many threads `max_block` holds.
+    pub fn max_threads(&self) -> Option<u32> {
+        self.max_block.map(threads)
+    }
+}
+
+fn threads(block: [u32; 3]) -> u32 {
+    block.into_iter().fold(1, u32::saturating_mul)
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -160,13 +176,15 @@ impl Module {
         let params = parameters(lexer)?;
         let (mut required_block, mut max_block) = (None, None);
         while let Some(directive) = lexer.dotted() {
-            let mut product = 1u32;
-            while matches!(lexer.token, Token::Number(_)) || (directive != "pragma" && lexer.eat(',')) {
-                product = product.saturating_mul(lexer.count()?);
+            let mut extents = [1; 3];
+            for extent in &mut extents {
+                if matches!(lexer.token, Token::Number(_)) || (directive != "pragma" && lexer.eat(',')) {
+                    *extent = lexer.count()?;
+                }
             }
             match directive {
-                "reqntid" => required_block = Some(product),
-                "maxntid" => max_block = Some(product),
+                "reqntid" => required_block = Some(extents),
+                "maxntid" => max_block = Some(extents),
                 "pragma" => lexer.skip_statement()?,
                 _ => {}
             }
