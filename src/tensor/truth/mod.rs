@@ -1,0 +1,1 @@
+//! The truth of a formula, and its slack.
