@@ -8,6 +8,7 @@
 //! | `lower`, `decode` | Statements to one flat list of typed [`Instruction`]s |
 //! | `optimize` | The assembler's changes to the arithmetic, then register allocation |
 //! | `semantics`, [`hardware`] | Each operation as a function over many threads |
+//! | [`matrix`] | The tensor cores, and the instructions that arrange their operands |
 //! | `machine` | Runs those functions over batches of threads, with memory, branches and fuel |
 
 mod decode;
@@ -16,6 +17,7 @@ mod instruction;
 mod launch;
 mod lower;
 mod machine;
+pub mod matrix;
 mod operation;
 mod optimize;
 mod program;

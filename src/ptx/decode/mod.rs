@@ -5,6 +5,7 @@ mod control;
 mod convert;
 mod float;
 mod integer;
+mod matrix;
 mod memory;
 
 use super::lower::Builder;
@@ -40,6 +41,8 @@ pub fn instruction<'m>(builder: &mut Builder<'m>, written: &Written<'m>) -> Resu
         "bra" | "brx" | "call" | "ret" | "exit" | "trap" | "brkpt" => decoder.jump(),
         "bar" | "barrier" => decoder.barrier(),
         "shfl" | "vote" | "redux" | "activemask" => decoder.warp(),
+        "mma" | "wmma" | "ldmatrix" | "stmatrix" | "movmatrix" => decoder.matrix(),
+        "wgmma" if decoder.take("mma_async") => decoder.matrix(),
         // These change only timing or the order in which other threads see writes.
         "membar" | "fence" | "prefetch" | "prefetchu" | "nanosleep" | "griddepcontrol" | "createpolicy" => {
             return Ok(());

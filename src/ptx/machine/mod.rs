@@ -228,6 +228,9 @@ impl Machine<'_, '_, '_> {
             Operation::Store(access) => self.store(action, access, lanes)?,
             Operation::Atomic(kind, access) => self.atomic(action, kind, access, lanes)?,
             Operation::Collective(collective) => self.collective(action, collective, lanes),
+            Operation::Matrix(_) => {
+                return Err(self.trap(TrapKind::Fault, lanes.span().start, "cannot run on the CPU yet"));
+            }
             _ => self.compute(action, lanes),
         }
         Ok(())

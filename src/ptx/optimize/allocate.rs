@@ -23,7 +23,7 @@ pub struct Allocation {
 /// A linear scan: a register keeps its slot from the first to the last place where it is live.
 pub fn allocate(code: &Code) -> Result<Allocation, Error> {
     let flow = Flow::new(&code.instructions, |instruction| {
-        matches!(instruction.operation, Operation::Collective(_))
+        matches!(instruction.operation, Operation::Collective(_) | Operation::Matrix(_))
     });
     let live_in = flow.live_in(code)?;
     // Instruction i reads at time 2i and writes at 2i + 1.

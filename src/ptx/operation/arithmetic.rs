@@ -1,4 +1,4 @@
-//! What an instruction does, as data.
+//! Types, and the operations that a thread does on its own registers.
 
 use crate::format::Format;
 
@@ -17,7 +17,7 @@ impl From<Format> for Type {
 }
 
 impl Type {
-    pub(super) fn parse(name: &str) -> Option<Type> {
+    pub(in crate::ptx) fn parse(name: &str) -> Option<Type> {
         use Format::*;
         let (element, packed) = name.strip_suffix("x2").map_or((name, false), |element| (element, true));
         let format = match element {
@@ -42,7 +42,7 @@ impl Type {
     }
 
     /// The unsigned type of `width` bits.
-    pub(super) fn bits(width: u32) -> Type {
+    pub(in crate::ptx) fn bits(width: u32) -> Type {
         Type::from(match width {
             1 => Format::Bool,
             8 => Format::U8,
@@ -60,44 +60,8 @@ impl Type {
         self.width().div_ceil(8) as usize
     }
 
-    pub(super) fn is_signed_integer(self) -> bool {
+    pub(in crate::ptx) fn is_signed_integer(self) -> bool {
         !self.format.is_float() && self.format.sign_bit() != 0
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Operation {
-    Move(Type),
-    /// Joins sources of this type into one result, the first in the lowest bits.
-    Pack(Type),
-    /// Splits the source into results of this type, the first from the lowest bits.
-    Unpack(Type),
-    Float(FloatOp),
-    Integer(IntegerKind, Type),
-    Convert(Conversion),
-    Compare(Comparison),
-    /// `testp`
-    Test(Class, Format),
-    /// The first source if the third holds, else the second.
-    Select(Type),
-    /// Reads one element for each result, from the first source plus the offset.
-    Load(Access),
-    /// Writes the sources after the first, to the first plus the offset.
-    Store(Access),
-    Atomic(AtomicKind, Access),
-    /// Goes to the instruction with this index.
-    Branch(usize),
-    Exit,
-    /// Ends the launch with a fault, for this reason.
-    Trap(&'static str),
-    Collective(Collective),
-}
-
-impl Operation {
-    /// Whether the results depend on the sources alone, and nothing else happens.
-    pub fn is_pure(self) -> bool {
-        use Operation::*;
-        !matches!(self, Load(_) | Store(_) | Atomic(..) | Branch(_) | Exit | Trap(_) | Collective(_))
     }
 }
 
@@ -205,7 +169,7 @@ pub struct Conversion {
 }
 
 impl Conversion {
-    pub(super) fn plain(from: Type, to: Type) -> Conversion {
+    pub(in crate::ptx) fn plain(from: Type, to: Type) -> Conversion {
         let (rounding, clamp) = (Rounding::NearestEven, Clamp::None);
         Conversion { from, to, rounding, integral: false, ftz: false, clamp, finite: false, tf32: false }
     }
@@ -298,90 +262,4 @@ pub enum IntegerKind {
         first_byte: u8,
         signed_bytes: bool,
     },
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Space {
-    Generic,
-    Global,
-    Shared,
-    Local,
-    Const,
-    /// A kernel's parameters. Those of a device function are in `Local`.
-    Param,
-}
-
-impl Space {
-    pub(super) fn parse(name: &str) -> Option<Space> {
-        Some(match name {
-            "global" => Space::Global,
-            "shared" | "shared::cta" => Space::Shared,
-            "local" => Space::Local,
-            "const" => Space::Const,
-            "param" | "param::entry" | "param::func" => Space::Param,
-            _ => return None,
-        })
-    }
-
-    /// What turns an address in this space into a generic one.
-    pub const fn window(self) -> u64 {
-        match self {
-            Space::Generic | Space::Global => 0,
-            Space::Shared => 1 << 40,
-            Space::Local => 2 << 40,
-            Space::Const => 3 << 40,
-            Space::Param => 4 << 40,
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Access {
-    pub space: Space,
-    /// The type of each element.
-    pub ty: Type,
-    pub offset: i64,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum AtomicKind {
-    Add,
-    Min,
-    Max,
-    And,
-    Or,
-    Xor,
-    Increment,
-    Decrement,
-    Exchange,
-    CompareAndSwap,
-}
-
-/// An instruction at which threads wait for each other.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Collective {
-    /// `bar.sync`, or with a vote `bar.red`.
-    BlockBarrier(Option<Vote>),
-    WarpBarrier,
-    Vote(Vote),
-    Shuffle(Shuffle),
-    /// `redux.sync`
-    Reduce(AtomicKind, Type),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Vote {
-    All,
-    Any,
-    Uniform,
-    Ballot,
-    Count,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Shuffle {
-    Up,
-    Down,
-    Butterfly,
-    Index,
 }
