@@ -2,7 +2,7 @@
 
 use super::Decoder;
 use crate::format::Format;
-use crate::ptx::{Class, Comparison, Error, IntegerKind, Operand, Operation, Type};
+use crate::ptx::{Class, Condition, Error, IntegerKind, Operand, Operation, Type};
 
 const PREDICATE: Type = Type { format: Format::Bool, packed: false };
 
@@ -25,14 +25,14 @@ fn outcomes(name: &str) -> Option<[bool; 4]> {
 }
 
 /// A comparison with its sources, and the predicate that its outcome is then combined with.
-struct Condition {
-    comparison: Comparison,
+struct Clause {
+    comparison: Condition,
     sources: Vec<Operand>,
     combine: Option<(IntegerKind, Operand)>,
 }
 
 impl Decoder<'_, '_> {
-    fn condition(&mut self) -> Result<Condition, Error> {
+    fn clause(&mut self) -> Result<Clause, Error> {
         let [less, equal, greater, unordered] =
             self.take_with(outcomes).ok_or_else(|| self.unsupported("its comparison is unknown"))?;
         let logic = self.take_one_of(&[
@@ -41,15 +41,15 @@ impl Decoder<'_, '_> {
             ("xor", IntegerKind::Xor),
         ]);
         let ty = self.take_type()?;
-        let comparison = Comparison { ty, less, equal, greater, unordered, ftz: self.take("ftz") };
+        let comparison = Condition { ty, less, equal, greater, unordered, ftz: self.take("ftz") };
         let mut sources = self.sources(&[ty, ty, PREDICATE][..2 + usize::from(logic.is_some())])?;
         let combine = logic.and_then(|logic| Some((logic, sources.pop()?)));
-        Ok(Condition { comparison, sources, combine })
+        Ok(Clause { comparison, sources, combine })
     }
 
-    /// The condition's outcome for each half of a packed type; else the outcome, then that of its opposite.
-    fn evaluate(&mut self, condition: Condition, count: usize) -> Vec<Operand> {
-        let Condition { comparison, sources, combine } = condition;
+    /// The clause's outcome for each half of a packed type; else the outcome, then that of its opposite.
+    fn evaluate(&mut self, clause: Clause, count: usize) -> Vec<Operand> {
+        let Clause { comparison, sources, combine } = clause;
         let halves = 1 + usize::from(comparison.ty.packed);
         let results: Vec<_> = (0..halves).map(|_| self.builder.temporary(1)).collect();
         let mut values: Vec<_> = results.iter().copied().map(Operand::Register).collect();
@@ -65,15 +65,15 @@ impl Decoder<'_, '_> {
     }
 
     pub(super) fn set_predicate(&mut self) -> Result<(), Error> {
-        let condition = self.condition()?;
+        let clause = self.clause()?;
         let results = self.builder.elements(&self.arguments[0])?;
-        if results.len() == 1 && condition.combine.is_none() && !condition.comparison.ty.packed {
-            return self.finish(Operation::Compare(condition.comparison), condition.sources, PREDICATE);
+        if results.len() == 1 && clause.combine.is_none() && !clause.comparison.ty.packed {
+            return self.finish(Operation::Compare(clause.comparison), clause.sources, PREDICATE);
         }
         if !(1..=2).contains(&results.len()) {
             return Err(self.wrong_count());
         }
-        for (result, value) in results.iter().zip(self.evaluate(condition, results.len())) {
+        for (result, value) in results.iter().zip(self.evaluate(clause, results.len())) {
             let result = self.builder.result(result, PREDICATE)?;
             self.builder.emit(Operation::Move(PREDICATE), vec![value], vec![result]);
         }
@@ -82,8 +82,8 @@ impl Decoder<'_, '_> {
 
     pub(super) fn set(&mut self) -> Result<(), Error> {
         let to = self.take_type()?;
-        let condition = self.condition()?;
-        let is_packed = condition.comparison.ty.packed;
+        let clause = self.clause()?;
+        let is_packed = clause.comparison.ty.packed;
         if (is_packed && to.width() != 32) || (to.packed && !is_packed) {
             return Err(self.unsupported("its types do not go together"));
         }
@@ -91,7 +91,7 @@ impl Decoder<'_, '_> {
         let truth =
             if to.format.is_float() { to.format.nearest(1.0) } else { u64::MAX } & element.format.mask();
         let choices = |holds| vec![Operand::Constant(truth), Operand::Constant(0), holds];
-        let values = self.evaluate(condition, 1);
+        let values = self.evaluate(clause, 1);
         if !is_packed {
             return self.finish(Operation::Select(to), choices(values[0]), to);
         }
@@ -111,7 +111,7 @@ impl Decoder<'_, '_> {
         let ty = self.require_one_of(&[("s32", Format::I32), ("f32", Format::F32)])?.into();
         let mut sources = self.sources(&[to, to, ty])?;
         let ftz = self.take("ftz");
-        let comparison = Comparison { ty, less: false, equal: true, greater: true, unordered: false, ftz };
+        let comparison = Condition { ty, less: false, equal: true, greater: true, unordered: false, ftz };
         sources[2] =
             self.builder.compute(Operation::Compare(comparison), vec![sources[2], Operand::Constant(0)], 1);
         self.finish(Operation::Select(to), sources, to)

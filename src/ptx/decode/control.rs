@@ -3,7 +3,7 @@
 use super::Decoder;
 use super::memory::REDUCTIONS;
 use crate::ptx::syntax::Argument;
-use crate::ptx::{Collective, Comparison, Error, Guard, Operand, Operation, Shuffle, Type, Vote};
+use crate::ptx::{Collective, Condition, Error, Guard, Operand, Operation, Shuffle, Type, Vote};
 
 impl Decoder<'_, '_> {
     pub(super) fn jump(&mut self) -> Result<(), Error> {
@@ -36,8 +36,7 @@ impl Decoder<'_, '_> {
         let ty = Type::bits(32);
         let index = self.builder.source(index, ty)?;
         let labels = self.builder.targets(targets)?;
-        let equals =
-            Comparison { ty, less: false, equal: true, greater: false, unordered: false, ftz: false };
+        let equals = Condition { ty, less: false, equal: true, greater: false, unordered: false, ftz: false };
         self.builder.branch_around(|builder| {
             for (case, label) in (0..).zip(labels) {
                 let predicate = builder.temporary(1);

@@ -3,7 +3,7 @@
 use super::Decoder;
 use crate::format::Format;
 use crate::ptx::syntax::Argument;
-use crate::ptx::{AtomicKind, Comparison, Error, IntegerKind, Operand, Operation, Space, Type};
+use crate::ptx::{AtomicKind, Condition, Error, IntegerKind, Operand, Operation, Space, Type};
 
 /// Modifiers about caching and ordering, which cannot change what a launch without races computes.
 const HINTS: [&str; 19] = [
@@ -124,7 +124,7 @@ impl<'m> Decoder<'_, 'm> {
         // Kernel parameters lie within global memory, and all that lies above them is global too.
         let greater = space == Space::Global;
         let wanted = if greater { Space::Param } else { space }.window() >> 40;
-        let comparison = Comparison { ty, less: false, equal: true, greater, unordered: false, ftz: false };
+        let comparison = Condition { ty, less: false, equal: true, greater, unordered: false, ftz: false };
         self.finish(Operation::Compare(comparison), vec![window, Operand::Constant(wanted)], Type::bits(1))
     }
 }

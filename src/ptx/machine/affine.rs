@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use crate::format::Format;
-use crate::ptx::{Clamp, Comparison, IntegerKind, Operation, Part};
+use crate::ptx::{Clamp, Condition, IntegerKind, Operation, Part};
 
 /// The threads of a batch: `blocks` whole blocks, one after the other.
 #[derive(Clone, Copy)]
@@ -161,7 +161,7 @@ fn integer(kind: IntegerKind, format: Format, [a, b, c]: [Affine; 3], shape: Sha
 }
 
 /// A comparison whose outcome is the same in all lanes.
-fn compare(comparison: Comparison, a: Affine, b: Affine, shape: Shape) -> Option<Affine> {
+fn compare(comparison: Condition, a: Affine, b: Affine, shape: Shape) -> Option<Affine> {
     let (a, b) = (a.range(comparison.ty.format, shape)?, b.range(comparison.ty.format, shape)?);
     let outcomes = [
         (a.start() < b.end(), comparison.less),

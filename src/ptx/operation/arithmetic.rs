@@ -177,7 +177,7 @@ impl Conversion {
 
 /// A `setp` or `set`. A packed comparison has a result for each half.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Comparison {
+pub struct Condition {
     pub ty: Type,
     /// The outcomes for which it holds: `le` is `less` and `equal`.
     pub less: bool,

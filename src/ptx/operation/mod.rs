@@ -17,7 +17,7 @@ pub enum Operation {
     Float(FloatOp),
     Integer(IntegerKind, Type),
     Convert(Conversion),
-    Compare(Comparison),
+    Compare(Condition),
     /// `testp`
     Test(Class, Format),
     /// The first source if the third holds, else the second.

@@ -7,7 +7,7 @@ use super::edit::Edits;
 use super::values::Values;
 use crate::format::Format;
 use crate::ptx::lower::Code;
-use crate::ptx::{Accuracy, Clamp, Comparison, FloatKind, FloatOp, Instruction, Operand, Operation, Space};
+use crate::ptx::{Accuracy, Clamp, Condition, FloatKind, FloatOp, Instruction, Operand, Operation, Space};
 
 const SCALE_UP: f32 = (1 << 24) as f32;
 const SCALE_DOWN: f32 = 0.25;
@@ -123,14 +123,8 @@ pub fn factors(
             [(!op.ftz, true, f32::MIN_POSITIVE, SCALE_UP), (scales_down(op), false, LARGE, SCALE_DOWN)]
         {
             if applies {
-                let comparison = Comparison {
-                    ty: op.ty,
-                    less,
-                    equal: false,
-                    greater: !less,
-                    unordered: false,
-                    ftz: false,
-                };
+                let comparison =
+                    Condition { ty: op.ty, less, equal: false, greater: !less, unordered: false, ftz: false };
                 let is_extreme = step(Operation::Compare(comparison), vec![size, constant(limit)], 1);
                 scale = step(Operation::Select(op.ty), vec![constant(factor), scale, is_extreme], 32);
             }

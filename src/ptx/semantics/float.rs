@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use super::soft::{self, Target};
 use crate::format::{Format, ldexp};
-use crate::ptx::{Clamp, Class, Comparison, Extremum, FloatKind, FloatOp};
+use crate::ptx::{Clamp, Class, Condition, Extremum, FloatKind, FloatOp};
 
 const QUIET: u64 = 1 << 51;
 
@@ -96,7 +96,7 @@ fn extremum(format: Format, a: u64, b: u64, options: Extremum, wanted: Ordering)
 }
 
 /// Compares the lowest elements of `a` and `b`, which may be integers too.
-pub fn compare(comparison: Comparison, a: u64, b: u64) -> bool {
+pub fn compare(comparison: Condition, a: u64, b: u64) -> bool {
     let format = comparison.ty.format;
     let [a, b] = [a, b].map(|bits| flush(format, bits & format.mask(), comparison.ftz));
     let order = match format.is_float() {

@@ -7,7 +7,7 @@ mod integer;
 
 use super::lanes::{Function, Lane, binary, ternary, unary};
 use crate::format::Format;
-use crate::ptx::{Comparison, Instruction, Operation};
+use crate::ptx::{Condition, Instruction, Operation};
 
 pub fn function(instruction: &Instruction, result: usize) -> Option<Function> {
     Some(match instruction.operation {
@@ -40,7 +40,7 @@ fn select<T>(a: T, b: T, predicate: u32) -> T {
     std::hint::select_unpredictable(predicate != 0, a, b)
 }
 
-fn compare(comparison: Comparison) -> Option<Function> {
+fn compare(comparison: Condition) -> Option<Function> {
     Some(match (comparison.ty.format, comparison.ty.packed) {
         (Format::U16 | Format::U32, false) => ordered(comparison, |a: u32| a),
         (Format::I16, false) => ordered(comparison, |a: i32| a << 16),
@@ -60,10 +60,10 @@ fn compare(comparison: Comparison) -> Option<Function> {
 
 /// Compares after `prepare`. A comparison that holds for NaN is the opposite of one that does not.
 fn ordered<T: Lane + PartialOrd>(
-    comparison: Comparison,
+    comparison: Condition,
     prepare: impl Fn(T) -> T + Send + Sync + 'static,
 ) -> Function {
-    let Comparison { less, equal, greater, unordered, .. } = comparison;
+    let Condition { less, equal, greater, unordered, .. } = comparison;
     let [less, equal, greater] = [less, equal, greater].map(|holds| u32::from(holds != unordered));
     let opposite = u32::from(unordered);
     binary(move |a: T, b: T| {
