@@ -63,8 +63,8 @@ impl CpuDevice {
         .map_err(|trap| {
             let kind = match trap.kind {
                 TrapKind::OutOfBounds => Kind::OutOfBounds,
-                TrapKind::Fault => Kind::Fault,
                 TrapKind::Timeout => Kind::Timeout,
+                _ => Kind::Fault,
             };
             RunError::misbehaved(kind, format!("{source}:{}: {}", trap.line, trap.message))
         })?;

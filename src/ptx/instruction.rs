@@ -33,13 +33,15 @@ pub struct SourceLine {
 pub struct Register(pub u32);
 
 impl Register {
+    /// The thread's index in its block, in which x counts fastest.
     pub const THREAD_IN_BLOCK: Register = Register(0);
-    pub const BLOCK: Register = Register(1);
-    pub const BLOCK_SIZE: Register = Register(2);
-    pub const GRID_SIZE: Register = Register(3);
-    pub const DYNAMIC_SHARED_BYTES: Register = Register(4);
+    pub const DYNAMIC_SHARED_BYTES: Register = Register(1);
+    pub const THREAD: [Register; 3] = [Register(2), Register(3), Register(4)];
+    pub const BLOCK: [Register; 3] = [Register(5), Register(6), Register(7)];
+    pub const BLOCK_SIZE: [Register; 3] = [Register(8), Register(9), Register(10)];
+    pub const GRID_SIZE: [Register; 3] = [Register(11), Register(12), Register(13)];
     /// How many registers the launch fills in: the ones above.
-    pub(super) const PRESET: usize = 5;
+    pub(super) const PRESET: usize = 14;
 
     pub fn index(self) -> usize {
         self.0 as usize

@@ -18,17 +18,23 @@ mod launch;
 mod lower;
 mod machine;
 pub mod matrix;
+mod observer;
 mod operation;
 mod optimize;
 mod program;
 mod semantics;
+mod sparse;
 mod syntax;
+mod trap;
 
 pub use instruction::{Guard, Instruction, Operand, Register, SourceLine};
-pub use launch::{Buffer, Launch, Observer, Step, Trap, TrapKind};
+pub use launch::{Buffer, Contents, GridLaunch, Launch, Region, Usage, Variables, refusal};
+pub use observer::{Observer, Step};
 pub use operation::*;
 pub use program::{Fusing, Program};
+pub use sparse::Sparse;
 pub use syntax::{Entry, MAX_FILE_BYTES, Module, Param};
+pub use trap::{Trap, TrapKind};
 
 /// PTX that is malformed, or that the executor does not support.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -3,7 +3,10 @@
 use super::lower::{self, Layout};
 use super::machine::{self, Plan};
 use super::optimize;
-use super::{Buffer, Error, Instruction, Launch, Module, Observer, Trap};
+use super::{
+    Buffer, Entry, Error, GridLaunch, Instruction, Launch, Module, Observer, Region, Trap, TrapKind,
+    Variables, refusal,
+};
 
 /// What to do where it cannot be told whether the assembler fuses a `mul` with an `add`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -19,15 +22,18 @@ pub struct Program {
     pub(super) instructions: Vec<Instruction>,
     pub(super) layout: Layout,
     pub(super) plan: Plan,
+    entry: Entry,
     uncertain_fusing: Vec<u32>,
 }
 
 impl Program {
     pub fn compile(module: &Module, entry: &str, fusing: Fusing) -> Result<Program, Error> {
-        let mut code = lower::lower(module, entry)?;
+        let found = module.entries().iter().find(|found| found.name == entry).cloned();
+        let entry = found.ok_or_else(|| Error::new(1, format!("there is no entry named `{entry}`")))?;
+        let mut code = lower::lower(module, &entry)?;
         let uncertain_fusing = optimize::optimize(&mut code, fusing, module.is_debug)?;
         let plan = Plan::new(&code)?;
-        Ok(Program { instructions: code.instructions, layout: code.layout, plan, uncertain_fusing })
+        Ok(Program { instructions: code.instructions, layout: code.layout, plan, entry, uncertain_fusing })
     }
 
     /// The PTX lines whose bits depend on a choice of the assembler that cannot be told from the PTX.
@@ -42,7 +48,7 @@ impl Program {
 
     /// Runs a launch on the calling thread.
     pub fn launch(&self, launch: &Launch, buffers: &mut [Buffer]) -> Result<(), Trap> {
-        machine::run(self, launch, buffers, None)
+        self.run_plainly(launch, buffers, None)
     }
 
     /// Runs a launch, and shows `observer` each step.
@@ -52,6 +58,55 @@ impl Program {
         buffers: &mut [Buffer],
         observer: &mut dyn Observer,
     ) -> Result<(), Trap> {
-        machine::run(self, launch, buffers, Some(observer))
+        self.run_plainly(launch, buffers, Some(observer))
+    }
+
+    fn run_plainly(
+        &self,
+        launch: &Launch,
+        buffers: &mut [Buffer],
+        observer: Option<&mut dyn Observer>,
+    ) -> Result<(), Trap> {
+        let mut regions: Vec<Region> = buffers.iter_mut().map(Region::from).collect();
+        self.run(&launch.into(), &mut regions, &mut Variables::default(), observer)
+    }
+
+    /// Runs a launch of any shape on the calling thread. It ends at the first finding.
+    pub fn run(
+        &self,
+        launch: &GridLaunch,
+        regions: &mut [Region],
+        variables: &mut Variables,
+        observer: Option<&mut dyn Observer>,
+    ) -> Result<(), Trap> {
+        if let Some(message) = self.refusal(launch) {
+            return Err(Trap { kind: TrapKind::Refused, line: self.entry.line, thread: 0, message });
+        }
+        machine::run(self, launch, regions, variables, observer)
+    }
+
+    /// Why a GPU would not start this launch.
+    fn refusal(&self, launch: &GridLaunch) -> Option<String> {
+        let shared_bytes = launch.shared_bytes.saturating_add(self.layout.shared_bytes as u32);
+        if let Some(reason) = refusal(launch.grid, launch.block, shared_bytes) {
+            return Some(reason);
+        }
+        let wanted = || self.layout.params.iter().map(|place| place.len());
+        let given = || launch.params.iter().map(Vec::len);
+        let threads: u32 = launch.block.iter().product();
+        match (self.entry.required_block, self.entry.max_threads()) {
+            (Some(required), _) if required != launch.block => {
+                Some(format!("the entry requires blocks of {required:?} threads, not {:?}", launch.block))
+            }
+            (_, Some(most)) if most < threads => {
+                Some(format!("the entry allows blocks of at most {most} threads, not {threads}"))
+            }
+            _ if wanted().eq(given()) => None,
+            _ => Some(format!(
+                "the parameters take {:?} bytes, not {:?}",
+                Vec::from_iter(wanted()),
+                Vec::from_iter(given())
+            )),
+        }
     }
 }

@@ -47,8 +47,8 @@ fn bad_accesses_trap() {
         (TrapKind::OutOfBounds, ".local .b32 few[4]; st.local.b32 [few+16], i"),
         (TrapKind::OutOfBounds, ".shared .b32 few[4]; ld.shared.b32 x, [few+16]"),
         (TrapKind::OutOfBounds, "ld.const.b32 x, [table+8]"),
-        (TrapKind::Fault, "ld.global.b32 x, [at+2]"),
-        (TrapKind::Fault, "ld.global.v2.b32 {x, i}, [at]"),
+        (TrapKind::Misaligned, "ld.global.b32 x, [at+2]"),
+        (TrapKind::Misaligned, "ld.global.v2.b32 {x, i}, [at]"),
         (TrapKind::Fault, "cvta.const.u64 at, table; st.b32 [at], i"),
         (TrapKind::Fault, "setp.eq.u32 p, i, 77; @p trap"),
         (TrapKind::Fault, "call __assertfail"),
@@ -80,7 +80,8 @@ fn a_launch_has_a_bound_on_all_its_work() {
     let body = "mov.b32 x, 0; L: add.u32 x, x, 1; bfe.s32 i, x, i, 3; add.u32 i, i, %tid.x; setp.lt.u32 p, x, 18000; @p bra L; st.b32 [at], i";
     let program = compile("", body).unwrap();
     assert_eq!(launch(&program, |launch| (launch.fuel, launch.block) = (100_000, 1)), Ok(()));
-    let trap = launch(&program, |launch| (launch.fuel, launch.grid) = (100_000, u32::MAX)).unwrap_err();
+    let trap =
+        launch(&program, |launch| (launch.fuel, launch.grid) = (100_000, i32::MAX as u32)).unwrap_err();
     assert_eq!(trap.kind, TrapKind::Timeout);
 }
 
@@ -94,7 +95,7 @@ fn bad_launches_are_refused() {
         |launch| launch.params = &[],
     ];
     for change in changes {
-        assert_eq!(launch(&program, change).unwrap_err().kind, TrapKind::Fault);
+        assert_eq!(launch(&program, change).unwrap_err().kind, TrapKind::Refused);
     }
 }
 

@@ -3,13 +3,14 @@
 use std::ops::Range;
 
 use super::{Builder, Place};
+use crate::ptx::launch::MAX_SHARED_BYTES;
 use crate::ptx::syntax::{Initial, Variable};
 use crate::ptx::{Error, Space};
 
 /// Where a module's own `.global` variables start: below every buffer of a launch.
 pub const GLOBALS_ADDRESS: u64 = 5 << 40;
-/// What one block can have on an H100.
-pub const MAX_SHARED_BYTES: u64 = 227 << 10;
+/// Nothing asks for more than a swizzled tile, which repeats after this many bytes.
+const MAX_SHARED_ALIGN: u64 = 1024;
 const MAX_LOCAL_BYTES: u64 = 64 << 10;
 const MAX_PARAM_BYTES: u64 = 32 << 10;
 const MAX_STATIC_BYTES: u64 = 64 << 20;
@@ -24,13 +25,15 @@ pub struct Layout {
     pub local_bytes: u64,
     /// Bytes for each block, not counting those that the launch adds.
     pub shared_bytes: u64,
+    /// Where the shared memory that a launch adds begins.
+    pub dynamic_start: u64,
+    /// The alignment of that memory, if the program names it.
+    pub dynamic_align: Option<u64>,
+    /// The name and the bytes of each variable in `constants` and `globals`.
+    pub variables: Vec<(String, Space, Range<usize>)>,
 }
 
 impl Layout {
-    /// Where the shared memory that a launch adds begins. Its place is fixed so that it can be handed out
-    /// before all the other shared variables are known.
-    pub const DYNAMIC_SHARED_ADDRESS: u64 = 1 << 20;
-
     pub fn param_bytes(&self) -> usize {
         self.params.last().map_or(0, |last| last.end)
     }
@@ -76,7 +79,11 @@ impl Builder<'_> {
         let values = variable.initial_values(&self.module.text)?;
         let size = variable.size().max(values.len() as u64 * element_size);
         let (space, address) = match variable.space {
-            Some(Space::Shared) if size == 0 => (Space::Shared, Layout::DYNAMIC_SHARED_ADDRESS),
+            Some(Space::Shared) if size == 0 => {
+                let (layout, align) = (&mut self.code.layout, variable.align().clamp(16, MAX_SHARED_ALIGN));
+                layout.dynamic_align = layout.dynamic_align.max(Some(align));
+                (Space::Shared, layout.dynamic_start)
+            }
             Some(Space::Shared) if values.is_empty() => {
                 let bytes = self.reserve(variable, size, self.code.layout.shared_bytes, MAX_SHARED_BYTES)?;
                 self.code.layout.shared_bytes = bytes.end;
@@ -86,6 +93,8 @@ impl Builder<'_> {
                 let top = self.image(space).len() as u64;
                 let bytes = self.reserve(variable, size, top, MAX_STATIC_BYTES)?;
                 self.image(space).resize(bytes.end as usize, 0);
+                let place = bytes.start as usize..bytes.end as usize;
+                self.code.layout.variables.push((variable.name.clone(), space, place));
                 (space, bytes.start + if space == Space::Global { GLOBALS_ADDRESS } else { 0 })
             }
             _ => {

@@ -8,10 +8,12 @@ use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
-pub use layout::{GLOBALS_ADDRESS, Layout, MAX_SHARED_BYTES};
+pub use layout::{GLOBALS_ADDRESS, Layout};
 
 use super::syntax::{Argument, Statement, Variable, Written};
-use super::{Error, Guard, Instruction, Module, Operand, Operation, Register, SourceLine, Space, decode};
+use super::{
+    Entry, Error, Guard, Instruction, Module, Operand, Operation, Register, SourceLine, Space, decode,
+};
 
 /// The most statements and registers that an entry may have once its calls are inlined.
 const MAX_STATEMENTS: usize = 1 << 19;
@@ -98,13 +100,21 @@ pub struct Builder<'m> {
     has_recursed: bool,
 }
 
-pub fn lower(module: &Module, entry: &str) -> Result<Code, Error> {
-    let found = module.entries().iter().find(|found| found.name == entry);
-    let entry = found.ok_or_else(|| Error::new(1, format!("there is no entry named `{entry}`")))?;
+pub fn lower(module: &Module, entry: &Entry) -> Result<Code, Error> {
+    let code = lower_with(module, entry, 0)?;
+    // Dynamic shared memory follows the static variables, whose size is known only now.
+    match code.layout.dynamic_align.map(|align| code.layout.shared_bytes.next_multiple_of(align)) {
+        Some(dynamic_start @ 1..) => lower_with(module, entry, dynamic_start),
+        _ => Ok(code),
+    }
+}
+
+fn lower_with(module: &Module, entry: &Entry, dynamic_start: u64) -> Result<Code, Error> {
     let mut depths = RECURSION_DEPTHS.into_iter().peekable();
     loop {
         let mut builder = Builder::new(module, &entry.name, depths.next().unwrap_or(0));
         builder.origin.line = entry.line;
+        builder.code.layout.dynamic_start = dynamic_start;
         match builder.entry() {
             Ok(()) => return Ok(builder.finish()),
             Err(_) if builder.has_recursed && depths.peek().is_some() => {}

@@ -122,7 +122,7 @@ impl Builder<'_> {
         }
     }
 
-    /// A special register. Launches have one dimension.
+    /// A special register. Those that differ from run to run, such as `%clock` and `%smid`, are left out.
     fn special(&mut self, name: &str, component: &str) -> Option<Operand> {
         use IntegerKind::{And, Not, Shl, Shr};
         use Operand::Constant;
@@ -133,14 +133,18 @@ impl Builder<'_> {
             let mask = word(Shl, vec![Constant(pattern.into()), lane]);
             if inverted { word(Not, vec![mask]) } else { mask }
         };
+        let axis = ["x", "y", "z"].iter().position(|&axis| axis == component);
+        let along = |registers: [Register; 3]| axis.map(|axis| Operand::Register(registers[axis]));
         Some(match (name, component) {
-            ("%tid", "x") => thread,
-            ("%ctaid", "x") => Operand::Register(Register::BLOCK),
-            ("%ntid", "x") => Operand::Register(Register::BLOCK_SIZE),
-            ("%nctaid", "x") => Operand::Register(Register::GRID_SIZE),
+            ("%tid", _) => along(Register::THREAD)?,
+            ("%ntid", _) => along(Register::BLOCK_SIZE)?,
+            // A cluster is one block.
+            ("%ctaid" | "%clusterid", _) => along(Register::BLOCK)?,
+            ("%nctaid" | "%nclusterid", _) => along(Register::GRID_SIZE)?,
+            ("%cluster_ctaid", "x" | "y" | "z") | ("%cluster_ctarank", "") => Constant(0),
+            ("%cluster_nctaid", "x" | "y" | "z") | ("%cluster_nctarank", "") => Constant(1),
             ("%dynamic_smem_size", "") => Operand::Register(Register::DYNAMIC_SHARED_BYTES),
-            ("%tid" | "%ctaid", "y" | "z") => Constant(0),
-            ("%ntid" | "%nctaid", "y" | "z") => Constant(1),
+            ("%nwarpid", "") => Constant(64),
             ("WARP_SZ", "") => Constant(32),
             ("%lanemask_eq", "") => lane_mask(1, false),
             ("%lanemask_ge", "") => lane_mask(!0, false),

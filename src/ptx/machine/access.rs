@@ -148,7 +148,9 @@ impl Machine<'_, '_, '_> {
             let column = self.stage.column(index, &self.registers, slot);
             lanes.lanes().try_for_each(|lane| {
                 let offset = addresses[lane].wrapping_add(to_offset);
-                let bytes = region.get(within(offset, size)).filter(|_| offset & (size as u64 - 1) == 0)?;
+                let bytes = region.get(within(offset, size)).filter(|_| {
+                    addresses[lane].wrapping_add_signed(access.offset) & (size as u64 - 1) == 0
+                })?;
                 column.set(lane, from_bytes(&bytes[index * element..][..element]));
                 Some(())
             })?;

@@ -7,12 +7,12 @@ use crate::ptx::{Clamp, Condition, IntegerKind, Operation, Part};
 
 /// The threads of a batch: `blocks` whole blocks, one after the other.
 #[derive(Clone, Copy)]
-pub struct Shape {
+pub struct Extent {
     pub block: usize,
     pub blocks: usize,
 }
 
-impl Shape {
+impl Extent {
     pub fn lanes(self) -> usize {
         self.block * self.blocks
     }
@@ -37,12 +37,12 @@ impl Affine {
     }
 
     /// The step from each lane to the next, if it is the same across the blocks' ends.
-    pub fn stride(self, shape: Shape) -> Option<i64> {
+    pub fn stride(self, shape: Extent) -> Option<i64> {
         let is_even = shape.blocks == 1 || self.per_block == self.per_thread.wrapping_mul(shape.block as i64);
         is_even.then_some(self.per_thread)
     }
 
-    pub fn at(self, shape: Shape, lane: usize) -> u64 {
+    pub fn at(self, shape: Extent, lane: usize) -> u64 {
         let (block, thread) =
             if lane < shape.block { (0, lane) } else { (lane / shape.block, lane % shape.block) };
         let (block, thread) = (block as i64, thread as i64);
@@ -84,7 +84,7 @@ impl Affine {
     }
 
     /// The least and greatest value as `format`, unless some lane wraps around.
-    fn range(self, format: Format, shape: Shape) -> Option<RangeInclusive<i128>> {
+    fn range(self, format: Format, shape: Extent) -> Option<RangeInclusive<i128>> {
         let least = -i128::from(format.sign_bit());
         let base = i128::from(self.base ^ format.sign_bit()) + least;
         let across = i128::from(self.per_thread) * (shape.block as i128 - 1);
@@ -93,13 +93,13 @@ impl Affine {
         (low >= least && high <= least + i128::from(format.mask())).then_some(low..=high)
     }
 
-    fn extended(self, format: Format, shape: Shape) -> Option<Affine> {
+    fn extended(self, format: Format, shape: Extent) -> Option<Affine> {
         self.range(format, shape)?;
         Some(Affine { base: (self.base ^ format.sign_bit()).wrapping_sub(format.sign_bit()), ..self })
     }
 
     /// The bits that can differ between lanes. The others are those of `base`.
-    fn varying_bits(self, format: Format, shape: Shape) -> Option<u64> {
+    fn varying_bits(self, format: Format, shape: Extent) -> Option<u64> {
         let range = self.range(format, shape)?;
         let below_highest = u64::MAX.unbounded_shr(((range.start() ^ range.end()) as u64).leading_zeros());
         Some(below_highest & u64::MAX.unbounded_shl((self.per_thread | self.per_block).trailing_zeros()))
@@ -107,7 +107,7 @@ impl Affine {
 }
 
 /// The operation's result, if it is affine too.
-pub fn apply(operation: &Operation, &[a, b, c]: &[Affine; 3], shape: Shape) -> Option<Affine> {
+pub fn apply(operation: &Operation, &[a, b, c]: &[Affine; 3], shape: Extent) -> Option<Affine> {
     let is_word = |format: Format| !format.is_float() && format.width() >= 32;
     match *operation {
         Operation::Move(_) => Some(a),
@@ -126,7 +126,7 @@ pub fn apply(operation: &Operation, &[a, b, c]: &[Affine; 3], shape: Shape) -> O
     }
 }
 
-fn integer(kind: IntegerKind, format: Format, [a, b, c]: [Affine; 3], shape: Shape) -> Option<Affine> {
+fn integer(kind: IntegerKind, format: Format, [a, b, c]: [Affine; 3], shape: Extent) -> Option<Affine> {
     let amount = || b.as_uniform().filter(|&amount| amount < u64::from(format.width()));
     let result = match kind {
         IntegerKind::Add => a.plus(b),
@@ -161,7 +161,7 @@ fn integer(kind: IntegerKind, format: Format, [a, b, c]: [Affine; 3], shape: Sha
 }
 
 /// A comparison whose outcome is the same in all lanes.
-fn compare(comparison: Condition, a: Affine, b: Affine, shape: Shape) -> Option<Affine> {
+fn compare(comparison: Condition, a: Affine, b: Affine, shape: Extent) -> Option<Affine> {
     let (a, b) = (a.range(comparison.ty.format, shape)?, b.range(comparison.ty.format, shape)?);
     let outcomes = [
         (a.start() < b.end(), comparison.less),

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use crate::ptx::lower::{GLOBALS_ADDRESS, Layout};
-use crate::ptx::{Buffer, Launch, Space, TrapKind};
+use crate::ptx::{Contents, GridLaunch, Region, Space, TrapKind, Variables};
 
 const WINDOW: u64 = 1 << 40;
 
@@ -17,17 +17,21 @@ pub enum Violation {
 
 impl Violation {
     pub fn kind(self) -> TrapKind {
-        if matches!(self, Violation::OutOfBounds) { TrapKind::OutOfBounds } else { TrapKind::Fault }
+        match self {
+            Violation::OutOfBounds => TrapKind::OutOfBounds,
+            Violation::Misaligned => TrapKind::Misaligned,
+            Violation::ReadOnly => TrapKind::Fault,
+        }
     }
 }
 
 pub struct Memory<'a, 'b> {
     layout: &'a Layout,
-    buffers: &'a mut [Buffer<'b>],
+    buffers: &'a mut [Region<'b>],
     params: Vec<u8>,
     globals: Cow<'a, [u8]>,
     shared: Vec<u8>,
-    dynamic_shared: Vec<u8>,
+    constants: Cow<'a, [u8]>,
     /// Word w of lane l is at `w * lanes + l`, so that all lanes' copies of a variable lie side by side.
     local: Vec<u32>,
     lanes: usize,
@@ -56,18 +60,34 @@ pub fn within(offset: u64, length: usize) -> Range<usize> {
 
 impl<'a, 'b> Memory<'a, 'b> {
     /// `launch` has a parameter of the right size for each of the layout's.
-    pub fn new(layout: &'a Layout, launch: &Launch, buffers: &'a mut [Buffer<'b>], lanes: usize) -> Self {
+    pub fn new(
+        layout: &'a Layout,
+        launch: &GridLaunch,
+        buffers: &'a mut [Region<'b>],
+        variables: &Variables,
+        lanes: usize,
+    ) -> Self {
         let mut params = vec![0; layout.param_bytes()];
         for (place, bytes) in layout.params.iter().zip(launch.params) {
             params[place.clone()].copy_from_slice(bytes);
+        }
+        let (mut globals, mut constants) = (Cow::from(&layout.globals), Cow::from(&layout.constants));
+        for (name, space, place) in &layout.variables {
+            if let Some(bytes) = variables.get(name) {
+                let image = if *space == Space::Const { &mut constants } else { &mut globals };
+                image.to_mut()[place.clone()].iter_mut().zip(bytes).for_each(|(byte, given)| *byte = *given);
+            }
         }
         Memory {
             layout,
             buffers,
             params,
-            globals: Cow::Borrowed(&layout.globals),
-            shared: vec![0; layout.shared_bytes as usize],
-            dynamic_shared: vec![0; launch.shared_bytes as usize],
+            globals,
+            constants,
+            shared: vec![
+                0;
+                layout.shared_bytes.max(layout.dynamic_start) as usize + launch.shared_bytes as usize
+            ],
             local: Vec::new(),
             lanes,
         }
@@ -79,14 +99,15 @@ impl<'a, 'b> Memory<'a, 'b> {
         let (window, offset) = (address - address % WINDOW, address % WINDOW);
         Some(match window {
             _ if window == Space::Param.window() => (&self.params, offset),
-            _ if window == Space::Const.window() => (&self.layout.constants, offset),
-            _ if window == Space::Shared.window() => match offset.checked_sub(Layout::DYNAMIC_SHARED_ADDRESS)
-            {
-                Some(offset) => (&self.dynamic_shared, offset),
-                None => (&self.shared, offset),
-            },
+            _ if window == Space::Const.window() => (&self.constants, offset),
+            _ if window == Space::Shared.window() => (&self.shared, offset),
             GLOBALS_ADDRESS => (&self.globals, offset),
-            _ => (self.buffers.iter().find(|buffer| buffer.address == window)?.bytes, offset),
+            _ => {
+                let buffer =
+                    self.buffers.iter().find(|buffer| buffer.address / WINDOW == address / WINDOW)?;
+                let Contents::Dense(bytes) = &buffer.contents else { return None };
+                (bytes, address.wrapping_sub(buffer.address))
+            }
         })
     }
 
@@ -104,15 +125,14 @@ impl<'a, 'b> Memory<'a, 'b> {
             _ if window == Space::Param.window() || window == Space::Const.window() => {
                 return Err(Violation::ReadOnly);
             }
-            _ if window == Space::Shared.window() => match offset.checked_sub(Layout::DYNAMIC_SHARED_ADDRESS)
-            {
-                Some(offset) => (&mut self.dynamic_shared, offset),
-                None => (&mut self.shared, offset),
-            },
+            _ if window == Space::Shared.window() => (&mut self.shared, offset),
             GLOBALS_ADDRESS => (self.globals.to_mut(), offset),
             _ => {
-                let buffer = self.buffers.iter_mut().find(|buffer| buffer.address == window);
-                (buffer.ok_or(Violation::OutOfBounds)?.bytes, offset)
+                let buffer =
+                    self.buffers.iter_mut().find(|buffer| buffer.address / WINDOW == address / WINDOW);
+                let buffer = buffer.ok_or(Violation::OutOfBounds)?;
+                let Contents::Dense(bytes) = &mut buffer.contents else { return Err(Violation::OutOfBounds) };
+                (bytes, address.wrapping_sub(buffer.address))
             }
         };
         region.get_mut(within(offset, length)).ok_or(Violation::OutOfBounds)
@@ -162,6 +182,16 @@ impl<'a, 'b> Memory<'a, 'b> {
         Ok(())
     }
 
+    pub fn save(&self, variables: &mut Variables) {
+        if let Cow::Owned(globals) = &self.globals {
+            for (name, _, place) in
+                self.layout.variables.iter().filter(|(_, space, _)| *space == Space::Global)
+            {
+                variables.set(name, &globals[place.clone()]);
+            }
+        }
+    }
+
     pub fn lanes(&self) -> usize {
         self.lanes
     }
@@ -177,8 +207,10 @@ impl<'a, 'b> Memory<'a, 'b> {
             (Space::Const, "constant"),
             (Space::Param, "parameter"),
         ];
-        if let Some(buffer) = self.buffers.iter().find(|buffer| buffer.address == window) {
-            format!("byte {offset} of a buffer of {} bytes", buffer.bytes.len())
+        if let Some(Region { address: start, contents: Contents::Dense(bytes), .. }) =
+            self.buffers.iter().find(|buffer| buffer.address / WINDOW == window / WINDOW)
+        {
+            format!("byte {} of a buffer of {} bytes", address.wrapping_sub(*start) as i64, bytes.len())
         } else if let Some((_, name)) = spaces.iter().find(|(space, _)| space.window() == window) {
             format!("byte {offset} of {name} memory")
         } else {

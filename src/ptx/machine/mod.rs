@@ -7,22 +7,22 @@ mod compute;
 mod mask;
 mod memory;
 mod plan;
+mod presets;
 mod registers;
 mod schedule;
 mod watch;
 
 pub use plan::Plan;
 
-use affine::{Affine, Shape};
-use mask::{MAX_LANES, Mask};
+use affine::{Affine, Extent};
+use mask::Mask;
 use memory::Memory;
 use plan::{Action, Input};
 use registers::{Registers, Stage};
 use schedule::{Group, Scheduler};
 use watch::Watch;
 
-use super::lower::MAX_SHARED_BYTES;
-use super::{Buffer, Launch, Observer, Operation, Program, Register, Trap, TrapKind};
+use super::{GridLaunch, Observer, Operation, Program, Region, Trap, TrapKind, Variables};
 
 /// Enough threads to hide the cost of dispatch, and few enough that their registers stay in cache.
 const BATCH_LANES: usize = 1024;
@@ -53,18 +53,16 @@ struct Machine<'p, 'm, 'b> {
 
 pub fn run(
     program: &Program,
-    launch: &Launch,
-    buffers: &mut [Buffer],
+    launch: &GridLaunch,
+    buffers: &mut [Region],
+    variables: &mut Variables,
     observer: Option<&mut dyn Observer>,
 ) -> Result<(), Trap> {
-    if let Some(message) = refusal(program, launch) {
-        return Err(Trap { kind: TrapKind::Fault, line: program.instructions[0].line, thread: 0, message });
-    }
-    let (block, grid) = (launch.block as usize, launch.grid as usize);
+    let (block, grid) = (launch.block.iter().product::<u32>() as usize, launch.grid[0] as usize);
     let is_cooperative =
         program.plan.has_collectives || program.layout.shared_bytes > 0 || launch.shared_bytes > 0;
     let blocks = if is_cooperative { 1 } else { (BATCH_LANES / block).min(grid).max(1) };
-    let shape = Shape { block, blocks };
+    let shape = Extent { block, blocks };
     let mut machine = Machine {
         program,
         registers: Registers::new(&program.plan.is_wide, shape),
@@ -73,6 +71,7 @@ pub fn run(
             &program.layout,
             launch,
             buffers,
+            variables,
             shape.lanes().next_multiple_of(super::semantics::CHUNK),
         ),
         scheduler: Scheduler::new(&program.plan),
@@ -84,54 +83,33 @@ pub fn run(
         work_limit: launch.fuel.saturating_mul(WORK_PER_FUEL),
     };
     let mut watch = observer.map(Watch::new);
-    for first_block in (0..grid).step_by(blocks) {
-        let lanes = machine.start_batch(launch, first_block, blocks.min(grid - first_block));
-        let mut next = Some(Group { next: 0, lanes, fuel_used: 0, is_released: false });
-        while let Some(group) = next {
-            machine.run_group(group, &mut watch)?;
-            next = machine.scheduler.resume();
+    let all = 0..launch.grid.iter().map(|&size| u64::from(size)).product();
+    for range in launch.only_blocks.unwrap_or(std::slice::from_ref(&all)) {
+        let (mut first_block, end) = (range.start as usize, range.end.min(all.end) as usize);
+        while first_block < end {
+            let count = blocks.min(grid - first_block % grid).min(end - first_block);
+            let lanes = machine.start_batch(launch, first_block, count);
+            first_block += count;
+            let mut next = Some(Group { next: 0, lanes, fuel_used: 0, is_released: false });
+            while let Some(group) = next {
+                machine.run_group(group, &mut watch)?;
+                next = machine.scheduler.resume();
+            }
         }
     }
+    machine.memory.save(variables);
     Ok(())
 }
 
-/// Why a GPU would not start this launch.
-fn refusal(program: &Program, launch: &Launch) -> Option<String> {
-    let wanted = || program.layout.params.iter().map(|place| place.len());
-    let given = || launch.params.iter().map(Vec::len);
-    if !(1..=MAX_LANES).contains(&(launch.block as usize)) {
-        Some(format!("a block has 1 to {MAX_LANES} threads, not {}", launch.block))
-    } else if program.layout.shared_bytes + u64::from(launch.shared_bytes) > MAX_SHARED_BYTES {
-        Some(format!("a block has at most {MAX_SHARED_BYTES} bytes of shared memory"))
-    } else if !wanted().eq(given()) {
-        Some(format!(
-            "the parameters take {:?} bytes, not {:?}",
-            Vec::from_iter(wanted()),
-            Vec::from_iter(given())
-        ))
-    } else {
-        None
-    }
-}
-
 impl Machine<'_, '_, '_> {
-    fn start_batch(&mut self, launch: &Launch, first_block: usize, blocks: usize) -> Mask {
+    fn start_batch(&mut self, launch: &GridLaunch, first_block: usize, blocks: usize) -> Mask {
         let plan = &self.program.plan;
         self.registers.shape.blocks = blocks;
-        self.first_thread = first_block as u64 * u64::from(launch.block);
+        self.first_thread = first_block as u64 * self.registers.shape.block as u64;
         // A register that is read before it is written holds zero.
         plan.actions[0].live.iter().for_each(|&slot| self.registers.set(slot.into(), Affine::uniform(0)));
         for &(register, slot) in &plan.presets {
-            let value = match register {
-                Register::THREAD_IN_BLOCK => Affine { base: 0, per_thread: 1, per_block: 0 },
-                Register::BLOCK => {
-                    Affine { base: first_block as u64, per_thread: 0, per_block: (blocks > 1).into() }
-                }
-                Register::BLOCK_SIZE => Affine::uniform(launch.block.into()),
-                Register::GRID_SIZE => Affine::uniform(launch.grid.into()),
-                _ => Affine::uniform(launch.shared_bytes.into()),
-            };
-            self.registers.set(slot, value);
+            self.registers.preset(register, slot, launch, first_block as u64);
         }
         let lanes = self.registers.shape.lanes();
         self.work_limit = self.work_limit.saturating_add(lanes as u64 * WORK_PER_THREAD);

@@ -8,7 +8,7 @@ use std::ops::{BitOr, BitXor, Range};
 use bytemuck::{Zeroable, cast_slice, cast_slice_mut};
 use multiversion::multiversion;
 
-use super::affine::{Affine, Shape};
+use super::affine::{Affine, Extent};
 use super::mask::Mask;
 use super::plan::Input;
 use crate::ptx::semantics::{CHUNK, Line, Source};
@@ -66,7 +66,7 @@ impl Column {
         if self.is_wide { self.wide_mut()[lane] = bits } else { self.narrow_mut()[lane] = bits as u32 }
     }
 
-    fn fill(&mut self, value: Affine, shape: Shape) {
+    fn fill(&mut self, value: Affine, shape: Extent) {
         let run = if value.stride(shape).is_some() { shape.lanes() } else { shape.block };
         for start in (0..shape.lanes()).step_by(run) {
             let (first, step) = (value.at(shape, start), value.per_thread);
@@ -116,7 +116,7 @@ struct Slot {
 
 pub struct Registers {
     slots: Vec<Slot>,
-    pub shape: Shape,
+    pub shape: Extent,
     /// Lanes in a column.
     capacity: usize,
 }
@@ -139,7 +139,7 @@ impl Stage {
 }
 
 impl Registers {
-    pub fn new(is_wide: &[bool], shape: Shape) -> Registers {
+    pub fn new(is_wide: &[bool], shape: Extent) -> Registers {
         let slot = |&is_wide| Slot {
             formula: Some(Affine::uniform(0)),
             is_filled: false,
@@ -192,6 +192,14 @@ impl Registers {
             slot.is_filled = true;
         }
         &mut slot.column
+    }
+
+    /// The slot's value, spelled out to be changed in place.
+    #[inline(always)]
+    pub fn column_to_change(&mut self, slot: usize) -> &mut Column {
+        self.column(slot);
+        self.slots[slot].formula = None;
+        &mut self.slots[slot].column
     }
 
     /// The column of a slot that has no formula, or on which `column` has been called.
