@@ -13,6 +13,8 @@ use cudarc::driver::sys::CUevent_flags::CU_EVENT_DEFAULT;
 use rand_xoshiro::Xoshiro256PlusPlus;
 use rand_xoshiro::rand_core::{RngCore, SeedableRng};
 use ulpscope::internals::device::{Backend, Choice};
+use ulpscope::internals::elementwise::batch::bare_launch;
+use ulpscope::internals::elementwise::subject::Subject;
 use ulpscope::internals::kernel::bundled;
 
 /// 512 MiB a buffer, which no cache holds.
@@ -73,7 +75,7 @@ fn uniform(lo: f32, hi: f32) -> Vec<f32> {
 /// The time of one launch on `ELEMENTS` inputs that are already on the GPU.
 fn bundled_seconds(backend: &Backend, name: &str, distinct: &[f32]) -> Result<f64> {
     let kernel = bundled::find(&format!("{name}.f32"))?.first().context("no such kernel")?.load()?;
-    let device = backend.load(&kernel)?;
+    let Subject { kernel, device } = Subject::new(kernel, backend)?;
     let device = device.gpu().context("the kernel is not on the GPU")?;
     let stream = device.gpu.context.new_stream()?;
 
@@ -88,7 +90,7 @@ fn bundled_seconds(backend: &Backend, name: &str, distinct: &[f32]) -> Result<f6
     for _ in 0..ROUNDS {
         let start = stream.record_event(Some(CU_EVENT_DEFAULT))?;
         for _ in 0..CALLS {
-            device.enqueue(&stream, ELEMENTS, &[0; 3], &addresses)?;
+            device.enqueue(&stream, &bare_launch(&kernel, ELEMENTS, &[0; 3]), &addresses)?;
         }
         let milliseconds = start.elapsed_ms(&stream.record_event(Some(CU_EVENT_DEFAULT))?)?;
         fastest = fastest.min(f64::from(milliseconds) / 1000.0 / f64::from(CALLS));

@@ -12,11 +12,10 @@ use anyhow::{Context, Result};
 use rayon::prelude::*;
 use ulpscope::internals::device::{Backend, Choice};
 use ulpscope::internals::elementwise::check::{self, check};
-use ulpscope::internals::elementwise::generate::Random;
 use ulpscope::internals::elementwise::subject::Subject;
 use ulpscope::internals::elementwise::sweep::{self, Watch, sweep};
-use ulpscope::internals::format::{Case, Format, ldexp};
-use ulpscope::internals::kernel::{Declaration, Kernel, StoredPath, bundled};
+use ulpscope::internals::format::{Case, Format, Random, ldexp};
+use ulpscope::internals::kernel::{Declaration, Kernel, StoredPath, bundled, embedded};
 use ulpscope::ptx::{Instruction, Operation, Register, Space};
 
 use mutate::{Mutant, mutate};
@@ -35,7 +34,7 @@ fn draw(originals: &[&'static Declaration], random: &mut Random) -> Result<Trial
     let original = originals[random.below(originals.len())];
     let (source, entry) =
         original.spec.source.as_ref().zip(original.spec.entry.as_ref()).context("no entry")?;
-    let ptx = bundled::file(&original.folder.folder().join(source)).context("no PTX")?;
+    let ptx = embedded::file(&original.folder.folder().join(source)).context("no PTX")?;
     let mutant = std::iter::repeat_with(|| mutate(ptx, entry, random)).flatten().next().expect("endless");
     let folder = tempfile::tempdir()?;
     std::fs::write(folder.path().join(source), &mutant.ptx)?;

@@ -1,6 +1,6 @@
 //! Changes one constant, comparison or opcode in an entry's PTX.
 
-use ulpscope::internals::elementwise::generate::Random;
+use ulpscope::internals::format::Random;
 
 const COMPARISONS: [&str; 14] =
     ["eq", "ne", "lt", "le", "gt", "ge", "equ", "neu", "ltu", "leu", "gtu", "geu", "num", "nan"];

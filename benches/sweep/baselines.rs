@@ -8,6 +8,7 @@ use cudarc::driver::DevicePtr;
 use itertools::Itertools;
 use rayon::prelude::*;
 use ulpscope::internals::device::gpu::GpuDevice;
+use ulpscope::internals::elementwise::batch::bare_launch;
 use ulpscope::internals::elementwise::subject::Subject;
 
 const INPUTS: f64 = (1u64 << 32) as f64;
@@ -68,14 +69,16 @@ pub fn mpfr(subject: &Subject) -> Result<f64> {
 }
 
 /// The kernel with its inputs already in the GPU's memory, and nothing judged. It takes an input, then an output.
-pub fn kernel_alone(device: &GpuDevice) -> Result<f64> {
+pub fn kernel_alone(subject: &Subject, device: &GpuDevice) -> Result<f64> {
     let runs = (0..1u32 << 20).step_by(STRIDE as usize);
     let inputs = runs.flat_map(|run| (0..4096).map(move |offset| run << 12 | offset)).collect_vec();
     let stream = device.gpu.context.new_stream()?;
     let buffers = [stream.clone_htod(&inputs)?, stream.alloc_zeros::<u32>(inputs.len())?];
     let addresses = buffers.each_ref().map(|buffer| buffer.device_ptr(&stream).0);
     let launches = |count| {
-        (0..count).try_for_each(|_| device.enqueue(&stream, inputs.len(), &[0; 3], &addresses))?;
+        (0..count).try_for_each(|_| {
+            device.enqueue(&stream, &bare_launch(&subject.kernel, inputs.len(), &[0; 3]), &addresses)
+        })?;
         Ok(stream.synchronize()?)
     };
     launches(1)?;

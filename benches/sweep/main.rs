@@ -56,7 +56,7 @@ fn compare(subject: &Subject, flags: &Flags) -> Result<Vec<(&'static str, f64)>>
         own = (0..5).try_fold(own, |best, _| anyhow::Ok(best.min(time_sweep()?)))?;
         row("ulpscope, warm", own);
         if !flags.no_baselines {
-            row("the kernel alone", baselines::kernel_alone(device)?);
+            row("the kernel alone", baselines::kernel_alone(subject, device)?);
             let (eager, compiled) = baselines::torch(&function).context("the PyTorch baseline")?;
             others = vec![("torch.compile, warm", compiled), ("PyTorch eager", eager)];
         }

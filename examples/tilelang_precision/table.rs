@@ -5,8 +5,8 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use ulpscope::internals::device::Backend;
 use ulpscope::internals::elementwise::compare::{Distribution, Options, compare};
-use ulpscope::internals::elementwise::generate::DEFAULT_SEED;
 use ulpscope::internals::elementwise::subject::Subject;
+use ulpscope::internals::format::DEFAULT_SEED;
 use ulpscope::internals::kernel::{Declaration, bundled, manifest};
 
 const PUBLISHED: &str = include_str!("../../tests/fixtures/tilelang_precision.tsv");

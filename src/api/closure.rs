@@ -4,7 +4,7 @@ use std::panic::{self, AssertUnwindSafe};
 
 use half::{bf16, f16};
 
-use crate::device::{Batch, Device, RunError};
+use crate::device::{Device, Launch, RunError};
 use crate::format::Format;
 use crate::judge::Kind;
 
@@ -49,18 +49,18 @@ pub struct ClosureDevice<Out> {
 type Compute<Out> = dyn Fn(&[&[u8]], &mut [Out]) + Send + Sync;
 
 impl<Out: Element> Device for ClosureDevice<Out> {
-    fn run(&self, batch: &Batch, output: &mut [u8]) -> Result<(), RunError> {
-        let mut results = unpack(output);
-        panic::catch_unwind(AssertUnwindSafe(|| (self.compute)(batch.columns, &mut results))).map_err(
+    fn launch(&self, launch: &mut Launch) -> Result<(), RunError> {
+        let (output, inputs) = launch.buffers.split_last_mut().expect("the output comes last");
+        let columns: Vec<&[u8]> = inputs.iter().map(|input| &input.bytes[..]).collect();
+        let mut results = unpack(&output.bytes);
+        panic::catch_unwind(AssertUnwindSafe(|| (self.compute)(&columns, &mut results))).map_err(
             |payload| {
                 let text =
                     payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref().copied());
                 RunError::misbehaved(Kind::Fault, format!("panicked: {}", text.unwrap_or("with no message")))
             },
         )?;
-        for (index, result) in results.into_iter().enumerate() {
-            Out::FORMAT.store(output, index, result.to_raw());
-        }
+        output.set_all(|index| results[index].to_raw());
         Ok(())
     }
 

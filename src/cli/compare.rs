@@ -10,8 +10,8 @@ use super::select::KernelFlags;
 use super::{Exit, output};
 use crate::device::Backend;
 use crate::elementwise::compare::{Distribution, Options, compare};
-use crate::elementwise::generate::DEFAULT_SEED;
 use crate::elementwise::subject::Subject;
+use crate::format::DEFAULT_SEED;
 use crate::kernel::Declaration;
 use crate::report::comparison;
 

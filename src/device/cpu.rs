@@ -4,61 +4,50 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
 
-use super::{Batch, Device, RunError, Staging};
+use super::{Device, Launch, RunError};
 use crate::judge::Kind;
-use crate::kernel::{Cuda, Kernel};
-use crate::ptx::{self, Buffer, Fusing, Launch, Observer, Program, TrapKind};
+use crate::kernel::Cuda;
+use crate::ptx::{self, Fusing, Observer, Program, TrapKind};
 
 pub struct CpuDevice {
     pub program: Program,
-    pub staging: Staging,
+    pub cuda: Arc<Cuda>,
 }
 
 impl CpuDevice {
-    pub fn new(cuda: &Arc<Cuda>, kernel: &Kernel, fusing: Fusing) -> Result<Self> {
+    pub fn new(cuda: &Arc<Cuda>, fusing: Fusing) -> Result<Self> {
         let source = &cuda.source;
         let module = cuda.module().with_context(|| format!("{source} is machine code, which needs a GPU"))?;
-        let program = Program::compile(module, &cuda.entry, fusing)
+        let program = Program::compile(module, &cuda.entry.name, fusing)
             .map_err(|error| anyhow!("{source}:{}: {}", error.line, error.message))?;
-        Ok(CpuDevice { program, staging: Staging { cuda: cuda.clone(), output: kernel.output } })
+        Ok(CpuDevice { program, cuda: cuda.clone() })
     }
 
-    /// Where buffer `index` of the signature starts. Buffers lie so far apart that a stray access hits none.
+    /// Where buffer `index` of a launch starts. Buffers lie so far apart that a stray access hits none.
     pub fn address(index: usize) -> u64 {
         (16 + index as u64) << 40
     }
 
-    /// Runs a batch and shows each instruction to `observer`.
-    pub fn observe(
-        &self,
-        batch: &Batch,
-        output: &mut [u8],
-        observer: &mut dyn Observer,
-    ) -> Result<(), RunError> {
-        self.launch(batch, output, Some(observer))
+    /// Runs a launch and shows each instruction to `observer`.
+    pub fn observe(&self, launch: &mut Launch, observer: &mut dyn Observer) -> Result<(), RunError> {
+        self.execute(launch, Some(observer))
     }
 
-    fn launch(
-        &self,
-        batch: &Batch,
-        output: &mut [u8],
-        observer: Option<&mut dyn Observer>,
-    ) -> Result<(), RunError> {
-        let Cuda { signature, fuel, source, .. } = &*self.staging.cuda;
-        let mut contents = self.staging.buffers(batch, output);
-        let addresses: Vec<u64> = (0..contents.len()).map(Self::address).collect();
-        let launch = Launch {
-            grid: signature.grid(batch.len),
-            block: signature.block,
-            shared_bytes: signature.shared_bytes,
-            params: &signature.encode(batch.len, &batch.scalars, &addresses),
-            fuel: *fuel,
+    fn execute(&self, launch: &mut Launch, observer: Option<&mut dyn Observer>) -> Result<(), RunError> {
+        let request = ptx::Launch {
+            grid: launch.grid.iter().product(),
+            block: launch.block.iter().product(),
+            shared_bytes: launch.shared_bytes,
+            params: &launch.encode(Self::address),
+            fuel: launch.fuel,
         };
-        let mut buffers: Vec<Buffer> =
-            contents.iter_mut().zip(addresses).map(|(bytes, address)| Buffer { address, bytes }).collect();
+        let buffers = launch.buffers.iter_mut().enumerate();
+        let mut buffers: Vec<ptx::Buffer> = buffers
+            .map(|(index, buffer)| ptx::Buffer { address: Self::address(index), bytes: &mut buffer.bytes })
+            .collect();
         match observer {
-            Some(observer) => self.program.observe(&launch, &mut buffers, observer),
-            None => self.program.launch(&launch, &mut buffers),
+            Some(observer) => self.program.observe(&request, &mut buffers, observer),
+            None => self.program.launch(&request, &mut buffers),
         }
         .map_err(|trap| {
             let kind = match trap.kind {
@@ -66,16 +55,14 @@ impl CpuDevice {
                 TrapKind::Timeout => Kind::Timeout,
                 _ => Kind::Fault,
             };
-            RunError::misbehaved(kind, format!("{source}:{}: {}", trap.line, trap.message))
-        })?;
-        output.copy_from_slice(&contents[signature.output_buffer()][..output.len()]);
-        Ok(())
+            RunError::misbehaved(kind, format!("{}:{}: {}", self.cuda.source, trap.line, trap.message))
+        })
     }
 }
 
 impl Device for CpuDevice {
-    fn run(&self, batch: &Batch, output: &mut [u8]) -> Result<(), RunError> {
-        self.launch(batch, output, None)
+    fn launch(&self, launch: &mut Launch) -> Result<(), RunError> {
+        self.execute(launch, None)
     }
 
     fn name(&self) -> &'static str {
@@ -84,9 +71,5 @@ impl Device for CpuDevice {
 
     fn hardware(&self) -> String {
         format!("model of the {}", ptx::hardware::MODELLED)
-    }
-
-    fn executor(&self) -> Option<&CpuDevice> {
-        Some(self)
     }
 }

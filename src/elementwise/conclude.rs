@@ -6,8 +6,9 @@ use rayon::prelude::*;
 use crate::elementwise::generate::Generator;
 use crate::elementwise::minimize::{MAX_INTERVALS, Minimizer};
 use crate::elementwise::subject::Subject;
-use crate::elementwise::summary::{HISTOGRAM_EDGES, Summary, Tally};
+use crate::elementwise::summary::{Summary, Tally};
 use crate::format::{Case, Interval};
+use crate::judge::HISTOGRAM_EDGES;
 use crate::judge::Kind;
 use crate::judge::contract::{Known, Limit};
 use crate::kernel::Kernel;
@@ -70,7 +71,7 @@ pub fn conclude(
         unreached_branches: Vec::new(),
         digest: None,
         shard: None,
-        notes: Vec::new(),
+        notes: subject.device.notes(),
     };
     outcome.settle();
     Ok(outcome)
@@ -134,7 +135,7 @@ fn instruction_findings(kernel: &Kernel) -> Vec<Finding> {
         return Vec::new();
     }
     let Some(instructions) =
-        kernel.code.cuda().and_then(|cuda| Some(cuda.module()?.instructions(&cuda.entry)))
+        kernel.code.cuda().and_then(|cuda| Some(cuda.module()?.instructions(&cuda.entry.name)))
     else {
         return vec![Finding::general(
             Kind::Instruction,

@@ -146,11 +146,7 @@ impl Minimizer<'_> {
                 interval.last = self.reach(&tally.witness.case, interval.last, axis.range.last)?;
             }
         }
-        let join = |low: Interval, high: Interval| match high.first <= low.last.saturating_add(1) {
-            true => Ok(low.hull(high)),
-            false => Err((low, high)),
-        };
-        Ok(intervals.into_iter().sorted().coalesce(join).collect())
+        Ok(Interval::join(intervals))
     }
 
     /// The last failing rank on the way from `start` to `limit`, in doubling strides.

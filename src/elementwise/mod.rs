@@ -1,5 +1,6 @@
 //! Kernels whose every result depends on one element of each argument: their inputs, screens and strategies.
 
+pub mod batch;
 pub mod check;
 pub mod compare;
 pub mod conclude;

@@ -8,8 +8,9 @@ use sha2::{Digest, Sha256};
 
 use super::generate::Generator;
 use super::subject::{Sample, Subject, Trial};
-use super::summary::{HISTOGRAM_EDGES, Summary, Tally, by_error};
+use super::summary::{Summary, Tally, by_error};
 use crate::format::{Case, Format, Interval};
+use crate::judge::HISTOGRAM_EDGES;
 use crate::results::Finding;
 use crate::results::snapshot::{Bar, Fault, Observation, RegionPeak, VERSION, shorten};
 

@@ -1,5 +1,6 @@
 //! A kernel on a device: cases go in, judged samples come out. Every strategy works through this.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI32, Ordering};
 
@@ -7,7 +8,8 @@ use anyhow::Result;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::device::{Backend, Batch, CpuDevice, Device, Misbehaviour, RunError};
+use super::batch::Batch;
+use crate::device::{Backend, CpuDevice, Device, Misbehaviour, RunError, Unwritten};
 use crate::format::{Case, Value};
 use crate::judge::contract::{Evidence, Verdict};
 use crate::judge::{Kind, Measure};
@@ -23,11 +25,8 @@ const LAUNCH_LEN: usize = 4096;
 /// culprits, when each timeout burns a whole tank of fuel.
 const MISBEHAVIOUR_BUDGET: i32 = 32;
 
-/// What fills the output before a launch. A result that equals the first is tried again with the second.
-const POISONS: [u8; 2] = [0x5a, 0xa5];
-
-/// Ends the message of a case that only stands for a launch in which no culprit was found.
-const STAND_IN: &str = "; this input is only the first of a launch of";
+/// Enough for an operator to take its usual path, and little enough to cost nothing.
+const HARMLESS_LEN: usize = 1024;
 
 /// One judged result.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -71,45 +70,36 @@ pub type Trial = Result<Sample, Gap>;
 /// The bits that a kernel gave for a case.
 pub type Output = Result<u64, Gap>;
 
+/// A case's part in a launch.
+#[derive(Clone)]
+enum Attempt {
+    Own(Output),
+    /// It stands for a launch of which no part misbehaves alone, or after which the device was lost.
+    StandIn(Arc<Misbehaviour>),
+}
+
+const NOT_RUN: Attempt = Attempt::Own(Err(Gap::NotRun));
+
+impl Attempt {
+    fn misbehaved(&self) -> bool {
+        matches!(self, Attempt::StandIn(_) | Attempt::Own(Err(Gap::Misbehaved(_))))
+    }
+}
+
 pub struct Subject {
     pub kernel: Kernel,
     pub device: Box<dyn Device>,
 }
 
-/// The arguments of some cases, packed as a launch takes them.
-pub struct Packed {
-    len: usize,
-    columns: Vec<Vec<u8>>,
-    scalars: Case,
-}
-
-impl Packed {
-    /// `cases`, repeated as often as it takes to reach `len`. They must agree in what goes by value.
-    pub fn new(kernel: &Kernel, cases: &[Case], len: usize) -> Self {
-        let column = |(argument, format): (usize, &crate::format::Format)| {
-            let len = if kernel.is_by_value(argument) { 0 } else { len };
-            let mut bytes = vec![0; len * format.bytes()];
-            for (index, case) in cases.iter().cycle().take(len).enumerate() {
-                format.store(&mut bytes, index, case[argument]);
-            }
-            bytes
-        };
-        Packed {
-            len,
-            columns: kernel.inputs.iter().enumerate().map(column).collect(),
-            scalars: kernel.launch_key(&cases[0]),
-        }
-    }
-
-    pub fn with_batch<T>(&self, run: impl FnOnce(&Batch) -> T) -> T {
-        let columns: Vec<&[u8]> = self.columns.iter().map(Vec::as_slice).collect();
-        run(&Batch { len: self.len, columns: &columns, scalars: self.scalars })
-    }
-}
-
 impl Subject {
     pub fn new(kernel: Kernel, backend: &Backend) -> Result<Self> {
-        Ok(Subject { device: backend.load(&kernel)?, kernel })
+        let harmless = || {
+            let ones =
+                std::array::from_fn(|index| kernel.inputs.get(index).map_or(0, |format| format.nearest(1.0)));
+            let case = kernel.contract.domain.pull_in(&kernel.inputs, ones, 1);
+            Batch::of(&kernel, &[case], HARMLESS_LEN.next_multiple_of(kernel.multiple_of())).launch
+        };
+        Ok(Subject { device: backend.load(&kernel.name, &kernel.code, harmless)?, kernel })
     }
 
     /// The PTX lines where the CPU device cannot tell whether the assembler fuses. A GPU has none.
@@ -123,7 +113,7 @@ impl Subject {
         let Some(cuda) = self.kernel.code.cuda().filter(|_| !self.uncertain_lines().is_empty()) else {
             return Ok(None);
         };
-        let device = Box::new(CpuDevice::new(cuda, &self.kernel, Fusing::Always)?);
+        let device = Box::new(CpuDevice::new(cuda, Fusing::Always)?);
         Ok(Some(Subject { kernel: self.kernel.clone(), device }))
     }
 
@@ -187,90 +177,70 @@ impl Subject {
             let launch: Vec<Case> = indices.iter().map(|&index| cases[index]).collect();
             self.isolate(&launch, &budgets[usize::from(groups[indices[0]].0)])
         };
-        let results: Vec<Vec<Output>> = launches.par_iter().map(run).collect::<Result<_>>()?;
+        let results: Vec<Vec<Attempt>> = launches.par_iter().map(run).collect::<Result<_>>()?;
+        let culprit_kind = |attempt: &Attempt| match attempt {
+            Attempt::Own(Err(Gap::Misbehaved(misbehaviour))) => Some(misbehaviour.kind),
+            _ => None,
+        };
+        let explained: HashSet<Kind> = results.iter().flatten().filter_map(culprit_kind).collect();
         let mut outputs = vec![Err(Gap::NotRun); cases.len()];
-        for (&index, output) in order.iter().zip(results.into_iter().flatten()) {
-            outputs[index] = output;
-        }
-        let is_culprit = |output: &Output, kind| matches!(output, Err(Gap::Misbehaved(gap)) if gap.kind == kind && !gap.message.contains(STAND_IN));
-        for index in 0..outputs.len() {
-            if let Err(Gap::Misbehaved(gap)) = &outputs[index]
-                && gap.message.contains(STAND_IN)
-                && outputs.iter().any(|other| is_culprit(other, gap.kind))
-            {
-                outputs[index] = Err(Gap::NotRun);
-            }
+        for (&index, attempt) in order.iter().zip(results.into_iter().flatten()) {
+            outputs[index] = match attempt {
+                Attempt::Own(output) => output,
+                Attempt::StandIn(misbehaviour) if explained.contains(&misbehaviour.kind) => Err(Gap::NotRun),
+                Attempt::StandIn(misbehaviour) => Err(Gap::Misbehaved(misbehaviour)),
+            };
         }
         Ok(outputs)
     }
 
-    fn isolate(&self, cases: &[Case], budget: &AtomicI32) -> Result<Vec<Output>> {
+    fn isolate(&self, cases: &[Case], budget: &AtomicI32) -> Result<Vec<Attempt>> {
         if budget.load(Ordering::Relaxed) <= 0 {
-            return Ok(vec![Err(Gap::NotRun); cases.len()]);
+            return Ok(vec![NOT_RUN; cases.len()]);
         }
         match self.launch(cases, cases.len().next_multiple_of(self.kernel.whole_blocks())) {
-            Ok(mut outputs) => {
-                outputs.truncate(cases.len());
-                Ok(outputs)
-            }
+            Ok(outputs) => Ok(outputs.into_iter().take(cases.len()).map(Attempt::Own).collect()),
             Err(error) => self.blame(cases, error, budget),
         }
     }
 
     /// Finds which of the cases of a failed launch made it fail. The first culprit is always found.
-    fn blame(&self, cases: &[Case], error: RunError, budget: &AtomicI32) -> Result<Vec<Output>> {
+    fn blame(&self, cases: &[Case], error: RunError, budget: &AtomicI32) -> Result<Vec<Attempt>> {
         let mut misbehaviour = match error {
             RunError::Misbehaved(misbehaviour) => misbehaviour,
-            RunError::DeviceLost => return Ok(vec![Err(Gap::NotRun); cases.len()]),
+            RunError::DeviceLost | RunError::Refused(_) => return Ok(vec![NOT_RUN; cases.len()]),
             RunError::Failed(error) => return Err(error),
         };
         budget.fetch_sub(1, Ordering::Relaxed);
-        let mut outputs = Vec::new();
-        if cases.len() > 1 {
-            for half in cases.chunks(cases.len().div_ceil(2)) {
-                let has_culprit = outputs.iter().any(|output| matches!(output, Err(Gap::Misbehaved(_))));
-                let one_more = AtomicI32::new(1);
-                let spent = budget.load(Ordering::Relaxed) <= 0;
-                outputs.extend(self.isolate(half, if spent && !has_culprit { &one_more } else { budget })?);
-            }
+        if cases.len() == 1 {
+            return Ok(vec![Attempt::Own(Err(Gap::Misbehaved(Arc::new(misbehaviour))))]);
         }
-        if !outputs.iter().any(|output| matches!(output, Err(Gap::Misbehaved(_)))) {
-            // No part misbehaves alone, or the device is lost: the launch's first case stands for it.
-            if cases.len() > 1 {
-                misbehaviour.message += &format!("{STAND_IN} {} inputs", cases.len());
-            }
-            outputs.resize(cases.len(), Err(Gap::NotRun));
-            outputs[0] = Err(Gap::Misbehaved(Arc::new(misbehaviour)));
+        let mut attempts: Vec<Attempt> = Vec::new();
+        for half in cases.chunks(cases.len().div_ceil(2)) {
+            let one_more = AtomicI32::new(1);
+            let needs_more = budget.load(Ordering::Relaxed) <= 0 && !attempts.iter().any(Attempt::misbehaved);
+            attempts.extend(self.isolate(half, if needs_more { &one_more } else { budget })?);
         }
-        Ok(outputs)
+        if !attempts.iter().any(Attempt::misbehaved) {
+            misbehaviour.message +=
+                &format!("; this input is only the first of a launch of {} inputs", cases.len());
+            attempts[0] = Attempt::StandIn(Arc::new(misbehaviour));
+        }
+        Ok(attempts)
     }
 
     /// One launch of exactly `len` elements: `cases`, repeated as needed.
     pub fn launch(&self, cases: &[Case], len: usize) -> Result<Vec<Output>, RunError> {
-        let format = self.kernel.output;
-        let packed = Packed::new(&self.kernel, cases, len);
-        let run = |poison: u8| {
-            let mut bytes = vec![poison; len * format.bytes()];
-            packed.with_batch(|batch| self.device.run(batch, &mut bytes))?;
-            let poison = format.load(&[poison; 8], 0);
-            let written =
-                (0..len).map(move |index| Some(format.load(&bytes, index)).filter(|&bits| bits != poison));
-            Ok::<Vec<_>, RunError>(written.collect())
-        };
-        let mut results = run(POISONS[0])?;
-        if results.contains(&None) {
-            results =
-                results.into_iter().zip(run(POISONS[1])?).map(|(first, second)| first.or(second)).collect();
-        }
-        let unwritten = |index: usize| {
+        let mut batch = Batch::of(&self.kernel, cases, len);
+        let unwritten = batch.launch.run(&*self.device)?;
+        let results = batch.results();
+        let mut outputs: Vec<Output> =
+            (0..len).map(|index| Ok(self.kernel.output.load(results, index))).collect();
+        for Unwritten { index, .. } in unwritten {
             let message = format!("element {index} of {len} was not written");
-            Gap::Misbehaved(Arc::new(Misbehaviour { kind: Kind::Unwritten, message }))
-        };
-        Ok(results
-            .into_iter()
-            .enumerate()
-            .map(|(index, bits)| bits.ok_or_else(|| unwritten(index)))
-            .collect())
+            outputs[index] = Err(Gap::Misbehaved(Arc::new(Misbehaviour { kind: Kind::Unwritten, message })));
+        }
+        Ok(outputs)
     }
 
     pub fn verdict(&self, case: &Case, trial: &Trial) -> Verdict {

@@ -8,7 +8,7 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use crate::device::{CpuDevice, RunError};
-use crate::elementwise::subject::Packed;
+use crate::elementwise::batch::Batch;
 use crate::format::{Case, Format};
 use crate::kernel::Kernel;
 use crate::ptx::{FloatKind, Instruction, Observer, Operation, Step};
@@ -149,7 +149,7 @@ pub fn writers(
     len: usize,
 ) -> Result<Vec<Option<u64>>, RunError> {
     let size = kernel.output.bytes();
-    let start = CpuDevice::address(executor.staging.cuda.signature.output_buffer());
+    let start = CpuDevice::address(kernel.signature.output_buffer());
     let mut writers = vec![None; len];
     let mut watch = |step: &Step| {
         let Operation::Store(access) = step.instruction.operation else { return };
@@ -163,8 +163,7 @@ pub fn writers(
                 .for_each(|writer| *writer = Some(thread));
         }
     };
-    let packed = Packed::new(kernel, &[*case], len);
-    packed.with_batch(|batch| executor.observe(batch, &mut vec![0; len * size], &mut watch))?;
+    executor.observe(&mut Batch::of(kernel, &[*case], len).launch, &mut watch)?;
     Ok(writers)
 }
 
@@ -211,9 +210,10 @@ impl<'a> Tracer<'a> {
     fn observe(&self, elements: &[Case], cases: usize) -> Result<Traced> {
         let traced = Traced { traces: vec![vec![0; self.sites.len()]; cases], ..Traced::default() };
         let mut recorder = Recorder { tracer: self, traced };
-        let mut output = vec![0; elements.len() * self.kernel.output.bytes()];
-        let packed = Packed::new(self.kernel, elements, elements.len());
-        match packed.with_batch(|batch| self.executor.observe(batch, &mut output, &mut recorder)) {
+        match self
+            .executor
+            .observe(&mut Batch::of(self.kernel, elements, elements.len()).launch, &mut recorder)
+        {
             Ok(()) => Ok(recorder.traced),
             Err(RunError::Failed(error)) => Err(error),
             Err(_) => Ok(Traced { traces: vec![Trace::new(); cases], ..recorder.traced }),

@@ -1,6 +1,7 @@
 //! Runs of consecutive values of one format.
 
 use anyhow::{Context, Result, ensure};
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::Format;
@@ -86,6 +87,15 @@ impl Interval {
     pub fn intersect(self, other: Interval) -> Option<Interval> {
         let (first, last) = (self.first.max(other.first), self.last.min(other.last));
         (first <= last).then_some(Interval { first, last })
+    }
+
+    /// The same ranks as the fewest intervals, in order.
+    pub fn join(intervals: impl IntoIterator<Item = Interval>) -> Vec<Interval> {
+        let join = |low: Interval, high: Interval| match high.first <= low.last.saturating_add(1) {
+            true => Ok(low.hull(high)),
+            false => Err((low, high)),
+        };
+        intervals.into_iter().sorted().coalesce(join).collect()
     }
 
     /// The smallest interval that holds both.

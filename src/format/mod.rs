@@ -3,12 +3,14 @@
 //! A value travels as its bit pattern in the low bits of a `u64`, so NaN payloads survive.
 
 mod interval;
+mod random;
 mod round;
 #[cfg(test)]
 mod tests;
 mod text;
 
 pub use interval::{Interval, bisect};
+pub use random::{DEFAULT_SEED, Random};
 pub use round::ldexp;
 pub use text::{decimal, hex, parse_case};
 

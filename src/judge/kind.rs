@@ -21,6 +21,12 @@ pub enum Kind {
     /// The result depends on the element's index, its neighbours or the length.
     Position,
     Unwritten,
+    /// Accesses of different threads that nothing orders.
+    Race,
+    /// A value that was never written reaches a result, an address or a branch.
+    Uninitialized,
+    /// An input changed.
+    Clobber,
     OutOfBounds,
     Fault,
     Timeout,
@@ -35,12 +41,30 @@ pub enum Kind {
 impl Kind {
     /// Whether the kind ends a launch before it has results.
     pub fn stops_a_launch(self) -> bool {
-        matches!(self, Kind::OutOfBounds | Kind::Fault | Kind::Timeout)
+        matches!(
+            self,
+            Kind::Race
+                | Kind::Uninitialized
+                | Kind::Clobber
+                | Kind::OutOfBounds
+                | Kind::Fault
+                | Kind::Timeout
+        )
     }
 
     /// Whether the kind describes a wrong value, rather than a launch or the kernel as a whole.
     pub fn is_of_a_value(self) -> bool {
-        self <= Kind::Ulp
+        matches!(self, Kind::Nan | Kind::Overflow | Kind::ZeroSign | Kind::Flush | Kind::Ulp)
+    }
+
+    /// Whether the kind describes what a launch did, rather than the value for one input.
+    pub fn is_of_a_launch(self) -> bool {
+        self.stops_a_launch() || matches!(self, Kind::Position | Kind::Unwritten)
+    }
+
+    /// Whether the kind is about the contract's own terms, so that no input shows it.
+    pub fn is_of_the_contract(self) -> bool {
+        matches!(self, Kind::Instruction | Kind::StaleDeviation)
     }
 }
 

@@ -5,9 +5,10 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
-use super::{Item, Role, Scalar, Signature, Spec, StoredPath, within};
+use super::geometry::MAX_PER_BLOCK;
+use super::{Contents, Item, Scalar, Signature, Spec, StoredPath};
 use crate::format::Format;
-use crate::judge::contract::terms::{Key, Texts};
+use crate::judge::contract::terms::{Key, Texts, within};
 use crate::oracle::{Argument, Reference};
 
 /// The array libraries that the Python adapter knows.
@@ -26,9 +27,6 @@ pub struct External {
     pub entry: String,
     /// Where the process runs.
     pub folder: PathBuf,
-    /// Whether each argument is one number for a whole launch.
-    pub by_value: Vec<bool>,
-    pub multiple_of: usize,
     /// A launch that takes longer counts as never ending.
     pub timeout: Duration,
 }
@@ -42,13 +40,7 @@ pub enum Server {
 }
 
 impl External {
-    /// The code that `spec` names, and the format of each of its arguments.
-    pub(super) fn load(
-        spec: &Spec,
-        folder: &StoredPath,
-        dtype: Format,
-        reference: &Reference,
-    ) -> Result<(Self, Vec<Format>)> {
+    pub fn load(spec: &Spec, folder: &StoredPath) -> Result<Self> {
         let server = match &spec.command {
             Some(command) => Server::Command(words(command).context(Key::named("command"))?),
             None => Server::Python { arrays: arrays(spec).context(Key::named("arrays"))? },
@@ -56,22 +48,17 @@ impl External {
         let entry = [&spec.python, &spec.entry, &spec.function].into_iter().flatten().next();
         let entry = entry.map(|text| text.trim().replace(['\n', '\r'], " ")).unwrap_or_default();
         ensure!(entry.len() <= MAX_ENTRY_BYTES, "an operator may have at most {MAX_ENTRY_BYTES} bytes");
-        let Signature { inputs, by_value, .. } =
-            arguments(spec, dtype, reference).context(Key::named("args"))?;
         let seconds = spec.timeout.unwrap_or(DEFAULT_TIMEOUT_SECONDS);
         ensure!(
             seconds > 0.0 && seconds <= MAX_TIMEOUT_SECONDS,
             "timeout must be above 0 and at most {MAX_TIMEOUT_SECONDS} seconds, not {seconds}"
         );
-        let external = External {
+        Ok(External {
             server,
             entry,
             folder: folder.folder().to_owned(),
-            by_value,
-            multiple_of: within("multiple_of", spec.multiple_of.unwrap_or(1), super::MAX_PER_BLOCK)?,
             timeout: Duration::from_secs_f64(seconds),
-        };
-        Ok((external, inputs))
+        })
     }
 }
 
@@ -90,6 +77,13 @@ fn arrays(spec: &Spec) -> Result<String> {
     Ok(name.clone())
 }
 
+/// How an elementwise operator or command takes its arguments.
+pub(super) fn signature(spec: &Spec, dtype: Format, reference: &Reference) -> Result<Signature> {
+    let signature = arguments(spec, dtype, reference).context(Key::named("args"))?;
+    let multiple_of = within("multiple_of", spec.multiple_of.unwrap_or(1), MAX_PER_BLOCK)?;
+    Ok(Signature { multiple_of, ..signature })
+}
+
 /// By default each argument is an array, but for a parameter such as elu's alpha, which is a number.
 fn arguments(spec: &Spec, dtype: Format, reference: &Reference) -> Result<Signature> {
     let arity = reference.arity().max(1);
@@ -103,7 +97,7 @@ fn arguments(spec: &Spec, dtype: Format, reference: &Reference) -> Result<Signat
         || format!("`{list}` must have one `in`, `TYPE:in` or `TYPE:arg` for each of {arity} argument(s)");
     let signature = Signature::parse(&format!("{list},out"), dtype).with_context(wrong)?;
     let is_argument = |item: &&Item| match item {
-        Item::Pointer(buffer) => matches!(signature.buffers[*buffer], Role::Input(_)),
+        Item::Pointer(buffer) => matches!(signature.buffers[*buffer], Contents::Input(_)),
         other => matches!(other, Item::Scalar(_, Scalar::Argument(_))),
     };
     let count = signature.params.iter().filter(is_argument).count();

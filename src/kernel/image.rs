@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use anyhow::{Context, Result, anyhow, ensure};
 
 use super::compile::{Options, cached};
-use super::{Spec, StoredPath, bundled, cubin};
+use super::{StoredPath, cubin, embedded};
 use crate::judge::contract::terms::Key;
 use crate::ptx::{Entry, Module};
 use crate::store::files::{self, MIB};
@@ -70,24 +70,26 @@ impl Images {
         image
     }
 
-    /// The image of the file at `path`, built as `spec` says with its paths relative to `folder`.
-    pub(super) fn get(&self, path: &Path, spec: &Spec, folder: &StoredPath) -> Result<Arc<Image>> {
-        let include = spec.include.iter().map(|path| folder.folder().join(path)).collect();
-        let options = Options { include, define: spec.define.clone(), flags: spec.flags.clone() };
+    /// The image of the file at `path`, which lies where `folder` does: on disk, or in the binary.
+    pub(super) fn get(&self, path: &Path, options: &Options, folder: &StoredPath) -> Result<Arc<Image>> {
         let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(loaded) = all.iter().find(|loaded| loaded.path == path && loaded.options == options) {
+        if let Some(loaded) = all.iter().find(|loaded| loaded.path == path && loaded.options == *options) {
             return loaded.image.clone().map_err(|cause| anyhow!(cause).context(Key::named("source")));
         }
         let image = match folder {
-            StoredPath::Disk(_) => Image::read(path, &options),
-            StoredPath::Embedded(_) => bundled::file(path)
+            StoredPath::Disk(_) => Image::read(path, options),
+            StoredPath::Embedded(_) => embedded::file(path)
                 .with_context(|| format!("{} is not bundled", path.display()))
                 .and_then(|text| Image::from_ptx(text.to_owned(), &path.display().to_string())),
         }
         .map(Arc::new);
         // Only the first kernel to fail repeats all that the compiler printed.
         let briefly = |error| format!("{error:#}").lines().next().unwrap_or_default().to_owned();
-        all.push(Loaded { path: path.to_owned(), options, image: image.as_ref().cloned().map_err(briefly) });
+        all.push(Loaded {
+            path: path.to_owned(),
+            options: options.clone(),
+            image: image.as_ref().cloned().map_err(briefly),
+        });
         image.context(Key::named("source"))
     }
 }

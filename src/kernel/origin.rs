@@ -3,8 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use sha2::{Digest, Sha256};
 
-use super::bundled;
+use super::embedded;
 use crate::store::files::{self, MIB};
 
 const MAX_STORED_BYTES: u64 = 64 * MIB;
@@ -43,7 +45,7 @@ impl StoredPath {
     pub fn read(&self, file: &str) -> Result<Option<String>> {
         let path = self.folder().join(file);
         match self {
-            StoredPath::Embedded(_) => Ok(bundled::file(&path).map(str::to_owned)),
+            StoredPath::Embedded(_) => Ok(embedded::file(&path).map(str::to_owned)),
             StoredPath::Disk(_) if path.try_exists()? => files::read_text(&path, MAX_STORED_BYTES).map(Some),
             StoredPath::Disk(_) => Ok(None),
         }
@@ -56,4 +58,16 @@ impl StoredPath {
         }
         files::write(&path, text).map(|()| path)
     }
+}
+
+/// `name` as part of a file's name, with `%XX` for each byte that is unsafe in one.
+pub fn file_stem(name: &str) -> String {
+    const UNSAFE: &AsciiSet = &NON_ALPHANUMERIC.remove(b'_').remove(b'-').remove(b'.');
+    const MAX_LEN: usize = 160;
+    let stem = utf8_percent_encode(name, UNSAFE).to_string();
+    if stem.len() <= MAX_LEN {
+        return stem;
+    }
+    // Mangled names outgrow what file systems allow, and differ only near their ends.
+    format!("{}-{:.16x}", &stem[..MAX_LEN], Sha256::digest(name))
 }

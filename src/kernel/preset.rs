@@ -97,16 +97,18 @@ impl EntryUse<'_> {
             supplied == arity,
             "the function takes {arity} argument(s), but `{list}` supplies {supplied}"
         );
-        signature.check(&self.entry.params).map_err(|cause| {
-            let declared = self.entry.params.iter().map(|param| match param.type_name.as_str() {
-                "b8" => format!("{} bytes", param.size),
-                name => name.to_owned(),
-            });
-            anyhow::anyhow!(
-                "`{list}` does not fit the entry's parameters ({}): {cause}",
-                { declared }.join(", ")
-            )
-        })?;
+        super::check_params(&signature.params(0, &Default::default()), &self.entry.params).map_err(
+            |cause| {
+                let declared = self.entry.params.iter().map(|param| match param.type_name.as_str() {
+                    "b8" => format!("{} bytes", param.size),
+                    name => name.to_owned(),
+                });
+                anyhow::anyhow!(
+                    "`{list}` does not fit the entry's parameters ({}): {cause}",
+                    { declared }.join(", ")
+                )
+            },
+        )?;
         Ok(signature)
     }
 }

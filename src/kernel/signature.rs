@@ -2,14 +2,16 @@
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::format::{Case, Format, MAX_ARITY};
+use super::Param;
+use crate::format::{Case, Format, MAX_ARITY, Value};
 use crate::judge::contract::ARGUMENT_NAMES;
-use crate::ptx::Param;
 
 const MAX_ITEMS: usize = 1024;
 const MAX_NESTING: usize = 8;
 const MAX_VECTOR: usize = 1024;
-const POINTER_BYTES: usize = 8;
+
+/// Code on the host has no blocks, but its vector loops have tails too.
+const HOST_BLOCK: usize = 64;
 
 /// A number passed by value.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -38,7 +40,7 @@ pub enum Item {
 
 /// What a buffer in global memory holds.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Role {
+pub enum Contents {
     /// The function's argument with this index.
     Input(usize),
     Output,
@@ -53,18 +55,20 @@ pub enum Role {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Signature {
     pub params: Vec<Item>,
-    pub buffers: Vec<Role>,
+    pub buffers: Vec<Contents>,
     /// The format of each of the function's arguments.
     pub inputs: Vec<Format>,
     /// Whether each argument is passed by value.
     pub by_value: Vec<bool>,
-    pub block: u32,
+    pub block: [u32; 3],
     /// The elements that one block covers.
     pub per_block: usize,
     /// Lengths must be a multiple of this.
     pub multiple_of: usize,
     /// Dynamic shared memory for each block.
     pub shared_bytes: u32,
+    /// The instructions that a thread may run before it counts as never ending.
+    pub fuel: u64,
 }
 
 /// The function's arguments, as the items of a list take them.
@@ -105,6 +109,7 @@ impl Arguments {
 
 impl Signature {
     /// Reads a list such as `in,out,u32:n`, in which buffers hold `dtype` unless they name a format.
+    /// The geometry is that of code on the host.
     pub fn parse(list: &str, dtype: Format) -> Result<Self> {
         let spaced = list
             .replace(',', " ")
@@ -119,15 +124,16 @@ impl Signature {
             buffers: Vec::new(),
             inputs: Vec::new(),
             by_value: Vec::new(),
-            block: 256,
-            per_block: 256,
+            block: [HOST_BLOCK as u32, 1, 1],
+            per_block: HOST_BLOCK,
             multiple_of: 1,
             shared_bytes: 0,
+            fuel: 0,
         };
         let mut arguments = Arguments::new(dtype, &words);
         signature.params = signature.items(&mut words.into_iter(), &mut arguments, None, 0)?;
         (signature.inputs, signature.by_value) = arguments.finish()?.into_iter().unzip();
-        let outputs = signature.buffers.iter().filter(|role| role.is_output()).count();
+        let outputs = signature.buffers.iter().filter(|contents| contents.is_output()).count();
         ensure!(outputs == 1, "`{list}` needs exactly one `out` or `inout`, and has {outputs}");
         Ok(signature)
     }
@@ -152,7 +158,7 @@ impl Signature {
                         fields.iter().all(|field| matches!(field, Item::Scalar(..))),
                         "an array holds only numbers"
                     );
-                    self.buffer(Role::Constants(fields))
+                    self.buffer(Contents::Constants(fields))
                 }
                 Some(word) => {
                     self.item(word, arguments).with_context(|| format!("in the argument `{word}`"))?
@@ -172,15 +178,15 @@ impl Signature {
             name.is_none() || ["in", "inout", "arg"].contains(&what),
             "only in, inout and arg take a name"
         );
-        let role = match (what, named) {
+        let contents = match (what, named) {
             ("null", None) => return Ok(Item::Null),
-            ("out", None) => Role::Output,
-            ("in", _) => Role::Input(arguments.take(name, format, false)?),
-            ("inout", None) => Role::InPlace(arguments.take(name, format, false)?),
+            ("out", None) => Contents::Output,
+            ("in", _) => Contents::Input(arguments.take(name, format, false)?),
+            ("inout", None) => Contents::InPlace(arguments.take(name, format, false)?),
             ("gated", _) => {
                 let first = arguments.take(None, format, false)?;
                 ensure!(arguments.take(None, format, false)? == first + 1, "it takes two arguments in a row");
-                Role::Gated(first)
+                Contents::Gated(first)
             }
             (_, None) => {
                 bail!("expected in, out, inout, gated, null, TYPE:n, TYPE:arg, TYPE:CONSTANT or a preset")
@@ -200,35 +206,22 @@ impl Signature {
             }
             (constant, _) => return Ok(Item::Scalar(format, Scalar::Constant(format.parse(constant)?))),
         };
-        Ok(self.buffer(role))
+        Ok(self.buffer(contents))
     }
 
-    fn buffer(&mut self, role: Role) -> Item {
-        self.buffers.push(role);
+    fn buffer(&mut self, contents: Contents) -> Item {
+        self.buffers.push(contents);
         Item::Pointer(self.buffers.len() - 1)
     }
 
     /// The index of the buffer that receives the results.
     pub fn output_buffer(&self) -> usize {
-        self.buffers.iter().position(Role::is_output).expect("parsing found one output")
-    }
-
-    /// Checks that the items have the number, sizes and kinds of an entry's parameters.
-    pub fn check(&self, params: &[Param]) -> Result<()> {
-        let (items, declared) = (self.params.len(), params.len());
-        ensure!(items == declared, "it has {items} items for {declared} parameters");
-        let encoded = self.encode(0, &Case::default(), &vec![0; self.buffers.len()]);
-        for (place, item, bytes, param) in itertools::izip!(1.., &self.params, encoded, params) {
-            ensure!(bytes.len() == param.size, "item {place} has {} bytes, not {}", bytes.len(), param.size);
-            let is_float = matches!(item, Item::Scalar(format, _) if format.is_float());
-            ensure!(is_float || !matches!(&*param.type_name, "f32" | "f64"), "item {place} must be a float");
-        }
-        Ok(())
+        self.buffers.iter().position(Contents::is_output).expect("parsing found one output")
     }
 
     /// Whether each block takes a row of any length, rather than `per_block` elements.
     pub fn is_by_rows(&self) -> bool {
-        self.buffers.iter().any(|role| matches!(role, Role::Gated(_)))
+        self.buffers.iter().any(|contents| matches!(contents, Contents::Gated(_)))
             || self.params.iter().any(Item::is_about_rows)
     }
 
@@ -242,44 +235,44 @@ impl Signature {
         (if self.is_by_rows() { self.rows(len).0 } else { len.div_ceil(self.per_block) }) as u32
     }
 
-    /// The bytes of each parameter, given the arguments that go by value and each buffer's address.
-    pub fn encode(&self, len: usize, scalars: &Case, addresses: &[u64]) -> Vec<Vec<u8>> {
-        self.params
-            .iter()
-            .map(|item| self.encode_fields(std::slice::from_ref(item), len, scalars, addresses))
-            .collect()
+    /// The parameters of a launch of `len` elements, given the arguments that go by value.
+    pub fn params(&self, len: usize, scalars: &Case) -> Vec<Param> {
+        self.values(&self.params, len, scalars)
     }
 
-    /// The bytes of a struct or an array with these fields.
-    pub fn encode_fields(&self, fields: &[Item], len: usize, scalars: &Case, addresses: &[u64]) -> Vec<u8> {
-        let mut bytes = Vec::new();
-        for field in fields {
-            bytes.resize(bytes.len().next_multiple_of(field.align()), 0);
-            match field {
-                Item::Null => bytes.extend([0; POINTER_BYTES]),
-                Item::Pointer(buffer) => bytes.extend(addresses[*buffer].to_le_bytes()),
-                Item::Struct(fields) => bytes.extend(self.encode_fields(fields, len, scalars, addresses)),
-                Item::Scalar(format, scalar) => {
-                    let bits = match *scalar {
-                        Scalar::Argument(index) => scalars[index],
-                        Scalar::Constant(bits) => bits,
-                        Scalar::Length => format.nearest(len as f64),
-                        Scalar::Vectors(width) => format.nearest((len / width) as f64),
-                        Scalar::RowLength => format.nearest(self.rows(len).1 as f64),
-                        Scalar::Rows => format.nearest(self.rows(len).0 as f64),
-                    };
-                    bytes.extend(&bits.to_le_bytes()[..format.bytes()]);
-                }
+    /// The bytes of a [`Contents::Constants`] buffer.
+    pub fn constants(&self, fields: &[Item], len: usize, scalars: &Case) -> Vec<u8> {
+        Param::Struct(self.values(fields, len, scalars)).encode(&|_| 0)
+    }
+
+    fn values(&self, items: &[Item], len: usize, scalars: &Case) -> Vec<Param> {
+        let value = |item: &Item| match *item {
+            Item::Null => Param::Null,
+            Item::Pointer(buffer) => Param::pointer(buffer),
+            Item::Struct(ref fields) => Param::Struct(self.values(fields, len, scalars)),
+            Item::Scalar(format, scalar) => {
+                let bits = match scalar {
+                    Scalar::Argument(index) => scalars[index],
+                    Scalar::Constant(bits) => bits,
+                    Scalar::Length => format.nearest(len as f64),
+                    Scalar::Vectors(width) => format.nearest((len / width) as f64),
+                    Scalar::RowLength => format.nearest(self.rows(len).1 as f64),
+                    Scalar::Rows => format.nearest(self.rows(len).0 as f64),
+                };
+                Param::Scalar(Value { format, bits })
             }
-        }
-        bytes.resize(bytes.len().next_multiple_of(fields.iter().map(Item::align).max().unwrap_or(1)), 0);
-        bytes
+        };
+        items.iter().map(value).collect()
+    }
+
+    pub fn threads(&self) -> usize {
+        self.block.iter().product::<u32>() as usize
     }
 }
 
-impl Role {
+impl Contents {
     fn is_output(&self) -> bool {
-        matches!(self, Role::Output | Role::InPlace(_))
+        matches!(self, Contents::Output | Contents::InPlace(_))
     }
 }
 
@@ -288,14 +281,6 @@ impl Item {
         match self {
             Item::Struct(fields) => fields.iter().any(Item::is_about_rows),
             other => matches!(other, Item::Scalar(_, Scalar::RowLength | Scalar::Rows)),
-        }
-    }
-
-    fn align(&self) -> usize {
-        match self {
-            Item::Scalar(format, _) => format.bytes(),
-            Item::Pointer(_) | Item::Null => POINTER_BYTES,
-            Item::Struct(fields) => fields.iter().map(Item::align).max().unwrap_or(1),
         }
     }
 }

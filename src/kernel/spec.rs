@@ -1,19 +1,16 @@
-//! One kernel as a manifest or the flags describe it, and its loading.
+//! One kernel as a manifest or the flags describe it.
 
-use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result};
 use serde::Deserialize;
 
-use super::{Code, Cuda, External, Images, Kernel, Origin, StoredPath};
+use super::{StoredPath, compile};
 use crate::format::Format;
 use crate::judge::contract::terms::{
     BoundTerms, DomainTerm, Key, KnownTerms, LimitTerm, RegionTerms, Texts, applies,
 };
 use crate::judge::contract::{Contract, RelativelyEqual};
-use crate::oracle::Reference;
 
 /// The keys of a manifest, for one kernel in one format.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -33,6 +30,7 @@ pub struct Spec {
     pub arrays: Option<String>,
     pub command: Option<Texts>,
     pub timeout: Option<f64>,
+    pub launcher: Option<String>,
 
     pub entry: Option<String>,
     pub args: Option<String>,
@@ -41,6 +39,7 @@ pub struct Spec {
     pub multiple_of: Option<usize>,
     pub shared_bytes: Option<u32>,
     pub fuel: Option<u64>,
+    pub max_length: Option<u64>,
 
     pub max_ulp: Option<LimitTerm>,
     pub max_steps: Option<LimitTerm>,
@@ -61,124 +60,13 @@ pub struct Spec {
     pub corpus: Option<PathBuf>,
 }
 
-/// A kernel that is described but not yet loaded, which is cheap.
-#[derive(Clone, Debug)]
-pub struct Declaration {
-    pub spec: Spec,
-    /// What the spec's paths are relative to.
-    pub folder: StoredPath,
-    pub origin: Origin,
-    /// Where the spec was written, if in a file.
-    pub place: Option<Place>,
-    pub images: Images,
-}
-
-/// The lines of a manifest that describe a kernel.
-#[derive(Clone, Debug)]
-pub struct Place {
-    pub file: PathBuf,
-    pub line: usize,
-    pub key_lines: BTreeMap<(String, Option<usize>), usize>,
-}
-
-/// Given a kernel's function, dtype and output, loads its code and gives the format of each argument.
-trait LoadCode: FnOnce(&Reference, Format, Format) -> Result<(Code, Vec<Format>)> {}
-
-impl<F: FnOnce(&Reference, Format, Format) -> Result<(Code, Vec<Format>)>> LoadCode for F {}
-
-impl Declaration {
-    /// A kernel that flags describe. It has no snapshot and no corpus of its own.
-    pub fn from_flags(spec: Spec, words: Vec<String>) -> Self {
-        let origin = Origin { words, ..Origin::default() };
-        Declaration {
-            spec,
-            folder: StoredPath::Disk(PathBuf::new()),
-            origin,
-            place: None,
-            images: Images::default(),
-        }
-    }
-
-    pub fn name(&self) -> String {
-        let stem = || {
-            self.spec
-                .source
-                .as_deref()
-                .and_then(Path::file_stem)
-                .map(|stem| stem.to_string_lossy().into_owned())
-        };
-        let name = self.spec.name.clone().or_else(|| self.spec.entry.clone()).or_else(stem);
-        let name = name.or_else(|| self.spec.python.as_deref().map(|operator| operator.trim().to_owned()));
-        name.or_else(|| self.spec.function.clone()).unwrap_or_default()
-    }
-
-    pub fn load(&self) -> Result<Kernel> {
-        self.load_with(|reference, dtype, output| {
-            let spec = &self.spec;
-            let codes = [spec.source.is_some(), spec.python.is_some(), spec.command.is_some()];
-            let given = codes.into_iter().filter(|&is_given| is_given).count();
-            ensure!(given <= 1, "a kernel has only one of `source`, `python` and `command`");
-            if spec.python.is_some() || spec.command.is_some() {
-                let (external, inputs) = External::load(spec, &self.folder, dtype, reference)?;
-                return Ok((Code::External(Arc::new(external)), inputs));
-            }
-            let cuda = Cuda::load(self, dtype, output, reference.arity().max(1))?;
-            let inputs = cuda.signature.inputs.clone();
-            Ok((Code::Cuda(Arc::new(cuda)), inputs))
-        })
-    }
-
-    /// Loads a kernel whose device the caller brings, and whose arguments have these formats.
-    pub fn load_host(&self, inputs: &[Format]) -> Result<Kernel> {
-        self.load_with(|reference, _, _| {
-            let arity = reference.arity().max(1);
-            ensure!(arity == inputs.len(), "{reference} takes {arity} argument(s), not {}", inputs.len());
-            Ok((Code::Host, inputs.to_vec()))
-        })
-    }
-
-    fn load_with(&self, code: impl LoadCode) -> Result<Kernel> {
-        self.build(code).map_err(|error| {
-            let Some(place) = &self.place else { return error };
-            let key = error.downcast_ref::<Key>().map(|key| (key.name.to_owned(), key.index));
-            let line = key.and_then(|key| place.key_lines.get(&key)).unwrap_or(&place.line);
-            error.context(format!("{}:{line}", place.file.display()))
-        })
-    }
-
-    fn build(&self, code: impl LoadCode) -> Result<Kernel> {
-        let spec = &self.spec;
-        let missing = |key: &str| match self.place {
-            Some(_) => anyhow!("`{key}` is missing"),
-            None => {
-                anyhow!("--{key} is missing: --function and --dtype say what a kernel computes")
-            }
-        };
-        let function = spec.function.as_ref().ok_or_else(|| missing("function"))?;
-        let reference = Reference::parse(function).context(Key::named("function"))?;
-        let dtype: Format =
-            spec.dtype.as_ref().ok_or_else(|| missing("dtype"))?.parse().context(Key::named("dtype"))?;
-        let output = spec
-            .out_dtype
-            .as_ref()
-            .map_or(Ok(dtype), |name| name.parse())
-            .context(Key::named("out_dtype"))?;
-        ensure!(output.is_float(), "results must be floats, not {output}: name their format with out-dtype");
-        let (code, inputs) = code(&reference, dtype, output)?;
-        Ok(Kernel {
-            name: self.name(),
-            contract: spec.contract(&inputs, dtype)?,
-            reference,
-            inputs,
-            dtype,
-            output,
-            code,
-            origin: self.origin.clone(),
-        })
-    }
-}
-
 impl Spec {
+    /// How the source is built, with its paths relative to `folder`.
+    pub fn build_options(&self, folder: &StoredPath) -> compile::Options {
+        let include = self.include.iter().map(|path| folder.folder().join(path)).collect();
+        compile::Options { include, define: self.define.clone(), flags: self.flags.clone() }
+    }
+
     pub fn contract(&self, inputs: &[Format], dtype: Format) -> Result<Contract> {
         let limits = [&self.max_ulp, &self.max_steps, &self.max_abs, &self.max_rel, &self.or_abs];
         let bounds =

@@ -3,8 +3,8 @@
 use anyhow::{Context, Result};
 use libtest_mimic::Trial;
 use ulpscope::internals::device::{Backend, Choice};
-use ulpscope::internals::elementwise::generate::Random;
 use ulpscope::internals::elementwise::subject::Subject;
+use ulpscope::internals::format::Random;
 use ulpscope::internals::kernel::{Kernel, Spec};
 
 use crate::support::{assert_agrees_with_mpfr, bundled};

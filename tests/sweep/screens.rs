@@ -3,9 +3,8 @@
 use anyhow::Result;
 use itertools::Itertools;
 use libtest_mimic::Trial;
-use ulpscope::internals::elementwise::generate::Random;
 use ulpscope::internals::elementwise::screen::Screen;
-use ulpscope::internals::format::{Format, Interval};
+use ulpscope::internals::format::{Format, Interval, Random};
 use ulpscope::internals::oracle::{Reference, catalog};
 use ulpscope::internals::store::cache::Cache;
 

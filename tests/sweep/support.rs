@@ -2,36 +2,32 @@
 
 use anyhow::{Result, ensure};
 use itertools::Itertools;
-use ulpscope::internals::device::{Backend, Batch, Device, RunError};
+use ulpscope::internals::device::{Backend, Device, Launch, RunError};
 use ulpscope::internals::elementwise::generate::Generator;
 use ulpscope::internals::elementwise::subject::Subject;
 use ulpscope::internals::elementwise::summary::Summary;
 use ulpscope::internals::elementwise::sweep::{Options, SHARE_TOLERANCE, ULP_TOLERANCE, Watch, sweep};
 use ulpscope::internals::format::Format;
 use ulpscope::internals::judge::Kind;
-use ulpscope::internals::kernel::{Code, Kernel, Origin, Spec, bundled};
-use ulpscope::internals::oracle::Reference;
+use ulpscope::internals::kernel::{Declaration, Spec, bundled};
 use ulpscope::internals::results::Outcome;
 use ulpscope::internals::store::cache::Cache;
 
 /// Takes the arguments and the launch's length. `None` leaves the result unwritten.
 pub type Body = fn(&[f64], usize) -> Option<f64>;
 
-struct Closure {
-    inputs: Vec<Format>,
-    output: Format,
-    body: Body,
-}
+struct Closure(Body);
 
 impl Device for Closure {
-    fn run(&self, batch: &Batch, output: &mut [u8]) -> Result<(), RunError> {
-        let mut args = vec![0.0; self.inputs.len()];
-        for index in 0..batch.len {
-            for ((arg, format), column) in args.iter_mut().zip(&self.inputs).zip(batch.columns) {
-                *arg = format.to_f64(format.load(column, index));
+    fn launch(&self, launch: &mut Launch) -> Result<(), RunError> {
+        let (output, inputs) = launch.buffers.split_last_mut().unwrap();
+        let (len, mut args) = (output.elements(), vec![0.0; inputs.len()]);
+        for index in 0..len {
+            for (arg, input) in args.iter_mut().zip(&*inputs) {
+                *arg = input.format.to_f64(input.get(index));
             }
-            if let Some(result) = (self.body)(&args, batch.len) {
-                self.output.store(output, index, self.output.nearest(result));
+            if let Some(result) = (self.0)(&args, len) {
+                output.format.store(&mut output.bytes, index, output.format.nearest(result));
             }
         }
         Ok(())
@@ -54,17 +50,16 @@ pub fn closure(
     contract: &str,
     body: Body,
 ) -> Result<Subject> {
-    let kernel = Kernel {
-        name: function.into(),
-        reference: Reference::parse(function)?,
-        inputs: inputs.to_vec(),
-        dtype: inputs[0],
-        output,
-        contract: toml::from_str::<Spec>(contract)?.contract(inputs, inputs[0])?,
-        code: Code::Host,
-        origin: Origin::default(),
+    let spec = Spec {
+        function: Some(function.into()),
+        dtype: Some(inputs[0].to_string()),
+        out_dtype: Some(output.to_string()),
+        ..toml::from_str(contract)?
     };
-    Ok(Subject { kernel, device: Box::new(Closure { inputs: inputs.to_vec(), output, body }) })
+    Ok(Subject {
+        kernel: Declaration::from_flags(spec, Vec::new()).load_host(inputs)?,
+        device: Box::new(Closure(body)),
+    })
 }
 
 pub fn f32_closure(function: &str, contract: &str, body: Body) -> Result<Subject> {

@@ -10,18 +10,12 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, anyhow, ensure};
 use itertools::Itertools;
 
-use super::{Batch, Choice, Device, RunError};
-use crate::format::Format;
+use super::{Arena, Buffer, Choice, Device, Launch, Param, Role, RunError};
 use crate::judge::Kind;
-use crate::kernel::{External, Kernel, Server};
+use crate::kernel::{External, Server};
 use process::{Failure, Process, Recipe};
 
 const ADAPTER: &str = include_str!("adapter.py");
-
-/// Columns start on multiples of this, as a GPU's allocations do.
-const ALIGNMENT: usize = 256;
-
-const FIRST_LAUNCH_LEN: usize = 1024;
 
 /// The time that isolating crashes and hangs may take, after which the remaining inputs go unjudged.
 const PATIENCE: Duration = Duration::from_secs(40);
@@ -37,7 +31,6 @@ pub struct ChildDevice {
     recipe: Recipe,
     /// The details of the `load` request.
     load: String,
-    inputs: Vec<Format>,
     device: &'static str,
     hardware: String,
     state: Mutex<State>,
@@ -57,21 +50,24 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl ChildDevice {
-    pub fn new(external: &Arc<External>, kernel: &Kernel, device: Choice) -> Result<Self> {
-        let formats = kernel.inputs.iter().zip(&external.by_value);
-        let inputs =
-            formats.map(|(format, &by_value)| format!("{format}{}", if by_value { ":arg" } else { "" }));
+    pub fn new(name: &str, external: &Arc<External>, mut harmless: Launch, device: Choice) -> Result<Self> {
+        let describe = |param: &Param| match param {
+            Param::Scalar(value) => format!("{}:arg", value.format),
+            Param::Pointer { buffer, .. } => harmless.buffers[*buffer].format.to_string(),
+            _ => unreachable!("another process takes only numbers and arrays"),
+        };
+        let mut inputs = harmless.params.iter().map(describe).collect_vec();
+        let output = inputs.pop().context("there is no output")?;
         let mut child = ChildDevice {
             external: external.clone(),
             recipe: recipe(external, device),
-            load: format!("{device} {} {} {}", kernel.output, { inputs }.join(","), external.entry),
-            inputs: kernel.inputs.clone(),
+            load: format!("{device} {output} {} {}", inputs.join(","), external.entry),
             device: "host",
             hardware: "another process".into(),
             state: Mutex::default(),
         };
-        let process = child.start().and_then(|process| child.try_once(process, kernel));
-        let process = process.with_context(|| format!("cannot run `{}`", kernel.name))?;
+        let process = child.start().and_then(|process| child.try_once(process, &mut harmless));
+        let process = process.with_context(|| format!("cannot run `{name}`"))?;
         if let Some((said, hardware)) = process.device.as_ref().and_then(|line| line.split_once(' ')) {
             child.device = ["cpu", "gpu"].into_iter().find(|name| *name == said).unwrap_or("host");
             child.hardware = hardware.to_owned();
@@ -79,8 +75,7 @@ impl ChildDevice {
         lock(&child.state).process = Some(process);
         ensure!(
             device == Choice::Auto || [&device.to_string(), "host"].contains(&child.device),
-            "`{}` runs on the {}, not the {device}",
-            kernel.name,
+            "`{name}` runs on the {}, not the {device}",
             child.device
         );
         Ok(child)
@@ -96,53 +91,21 @@ impl ChildDevice {
         Ok(process)
     }
 
-    /// Runs a harmless batch, so that a kernel that cannot run at all is an error rather than a finding.
-    fn try_once(&self, mut process: Process, kernel: &Kernel) -> Result<Process> {
-        let ones =
-            std::array::from_fn(|index| self.inputs.get(index).map_or(0, |format| format.nearest(1.0)));
-        let scalars = kernel.contract.domain.pull_in(&self.inputs, ones, 1);
-        let len = FIRST_LAUNCH_LEN.next_multiple_of(self.external.multiple_of);
-        let repeated = |(format, bits): (&Format, u64)| bits.to_le_bytes()[..format.bytes()].repeat(len);
-        let columns = self.inputs.iter().zip(scalars).map(repeated).collect_vec();
-        let batch = Batch { len, columns: &columns.iter().map(Vec::as_slice).collect_vec(), scalars };
+    /// Runs a harmless launch, so that a kernel that cannot run at all is an error rather than a finding.
+    fn try_once(&self, mut process: Process, harmless: &mut Launch) -> Result<Process> {
         let (start, limit) = (Instant::now(), 2 * self.external.timeout);
-        self.exchange(&batch, &mut vec![0; len * kernel.output.bytes()], |request| {
+        let tried = exchange(harmless, |request| {
             Ok(process.ask("run", request, limit).map_err(|failure| refusal(failure, limit, &process))?)
-        })?;
+        });
+        // A stray store is a finding, which the next launch will show again.
+        if let Err(RunError::Failed(error)) = tried {
+            return Err(error);
+        }
         lock(&self.state).slowest = start.elapsed();
         Ok(process)
     }
 
-    /// Lays a batch out in shared memory, and takes the results back once `ask` has had them computed.
-    fn exchange(
-        &self,
-        batch: &Batch,
-        output: &mut [u8],
-        ask: impl FnOnce(&str) -> Result<(), RunError>,
-    ) -> Result<(), RunError> {
-        let scalars = batch.scalars.map(u64::to_le_bytes);
-        let column = |(index, &by_value): (usize, &bool)| match by_value {
-            true => &scalars[index][..self.inputs[index].bytes()],
-            false => batch.columns[index],
-        };
-        let columns = self.external.by_value.iter().enumerate().map(column).collect_vec();
-        let padded = |bytes: &[u8]| bytes.len().next_multiple_of(ALIGNMENT);
-        let size = padded(output) + columns.iter().map(|bytes| padded(bytes)).sum::<usize>();
-        memory::with_shared(size, |shared| {
-            let (mut request, mut offset) = (batch.len.to_string(), 0);
-            for bytes in [&*output].into_iter().chain(columns) {
-                shared.bytes[offset..][..bytes.len()].copy_from_slice(bytes);
-                request += &format!(" {offset}");
-                offset += padded(bytes);
-            }
-            ask(&format!("{request} {}", shared.path))?;
-            output.copy_from_slice(&shared.bytes[..output.len()]);
-            Ok(())
-        })
-        .context("cannot share memory with another process")?
-    }
-
-    fn launch(&self, request: &str) -> Result<(), RunError> {
+    fn request(&self, request: &str) -> Result<(), RunError> {
         let mut state = lock(&self.state);
         let start = Instant::now();
         let mut process = match state.process.take() {
@@ -178,6 +141,36 @@ impl ChildDevice {
     }
 }
 
+/// Lays a launch out in shared memory, and takes the results back once `ask` has had them computed.
+fn exchange(launch: &mut Launch, ask: impl FnOnce(&str) -> Result<(), RunError>) -> Result<(), RunError> {
+    let Launch { params, buffers, .. } = launch;
+    let own = buffers.len();
+    // The protocol passes a number as an array of one.
+    let mut buffer_of = |param: &Param| match param {
+        Param::Scalar(value) => {
+            buffers.push(Buffer {
+                bytes: param.encode(&|_| 0),
+                ..Buffer::new("a number", value.format, &[], Role::Scratch)
+            });
+            buffers.len() - 1
+        }
+        Param::Pointer { buffer, .. } => *buffer,
+        _ => unreachable!("another process takes only numbers and arrays"),
+    };
+    // The output is the last parameter, and the first in a request.
+    let mut order = params.iter().map(&mut buffer_of).collect_vec();
+    order.rotate_right(1);
+    let arena = Arena::of(buffers);
+    let result = memory::with_shared(arena.size, |shared| {
+        arena.pack(buffers, &mut shared.bytes);
+        let offsets = order.iter().map(|&buffer| arena.start(buffer)).join(" ");
+        ask(&format!("{} {offsets} {}", buffers[order[0]].elements(), shared.path))?;
+        arena.unpack(&shared.bytes, buffers)
+    });
+    buffers.truncate(own);
+    result.context("cannot share memory with another process")?
+}
+
 fn recipe(external: &External, device: Choice) -> Recipe {
     let (words, file) = match &external.server {
         Server::Command(words) => (words.clone(), None),
@@ -200,8 +193,8 @@ fn refusal(failure: Failure, limit: Duration, process: &Process) -> anyhow::Erro
 }
 
 impl Device for ChildDevice {
-    fn run(&self, batch: &Batch, output: &mut [u8]) -> Result<(), RunError> {
-        self.exchange(batch, output, |request| self.launch(request))
+    fn launch(&self, launch: &mut Launch) -> Result<(), RunError> {
+        exchange(launch, |request| self.request(request))
     }
 
     fn name(&self) -> &'static str {

@@ -5,13 +5,13 @@ use std::ptr;
 use std::sync::{Arc, PoisonError};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use cudarc::driver::sys::{self, CUfunction_attribute, CUjit_option, CUresult};
+use cudarc::driver::sys::{self, CUjit_option, CUresult};
 use cudarc::driver::{CudaFunction, CudaModule};
 use cudarc::nvrtc::Ptx;
 
 use super::Gpu;
-use crate::format::Case;
-use crate::kernel::{Cuda, Image, Signature};
+use crate::kernel::{Cuda, Image};
+use crate::ptx::Entry;
 
 const LOG_BYTES: usize = 1 << 14;
 
@@ -22,12 +22,8 @@ impl Gpu {
     pub(super) fn function(&self, cuda: &Cuda) -> Result<CudaFunction> {
         let module =
             self.module(&cuda.image).with_context(|| format!("{} rejects {}", self.name, cuda.source))?;
-        let function = module.load_function(&cuda.entry)?;
-        confirm_parameters(&function, &cuda.signature)?;
-        if cuda.signature.shared_bytes > 0 {
-            let attribute = CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
-            function.set_attribute(attribute, cuda.signature.shared_bytes as i32).context("shared_bytes")?;
-        }
+        let function = module.load_function(&cuda.entry.name)?;
+        confirm_parameters(&function, &cuda.entry)?;
         Ok(function)
     }
 
@@ -72,8 +68,8 @@ fn assembler_log(ptx: String) -> String {
     CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy().into_owned()
 }
 
-/// The driver copies as many bytes as it thinks each parameter has, so it must agree with the signature.
-fn confirm_parameters(function: &CudaFunction, signature: &Signature) -> Result<()> {
+/// The driver copies as many bytes as it thinks each parameter has, so it must agree with what we read.
+fn confirm_parameters(function: &CudaFunction, entry: &Entry) -> Result<()> {
     let mut version = 0;
     // SAFETY: this writes one integer.
     unsafe { sys::cuDriverGetVersion(&mut version) }.result()?;
@@ -88,8 +84,7 @@ fn confirm_parameters(function: &CudaFunction, signature: &Signature) -> Result<
         (status == CUresult::CUDA_SUCCESS).then_some(size)
     };
     let declared: Vec<usize> = (0..).map_while(size_of).collect();
-    let encoded = signature.encode(0, &Case::default(), &vec![0; signature.buffers.len()]);
-    let given: Vec<usize> = encoded.iter().map(Vec::len).collect();
-    ensure!(declared == given, "the entry's parameters have {declared:?} bytes, but the arguments {given:?}");
+    let read: Vec<usize> = entry.params.iter().map(|param| param.size).collect();
+    ensure!(declared == read, "the entry's parameters have {declared:?} bytes, but its file says {read:?}");
     Ok(())
 }

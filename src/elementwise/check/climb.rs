@@ -7,9 +7,9 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::tried::Tried;
-use crate::elementwise::generate::{Draw, Generator, Random, with};
+use crate::elementwise::generate::{Draw, Generator, with};
 use crate::elementwise::subject::Sample;
-use crate::format::{Case, Format};
+use crate::format::{Case, Format, Random};
 use crate::oracle::Argument;
 
 const ROUNDS: usize = 6;
@@ -81,7 +81,7 @@ pub fn climb(tried: &mut Tried, random: &mut Random, budget: usize) -> Result<()
 pub fn magnify(tried: &mut Tried, random: &mut Random) -> Result<()> {
     let (subject, generator) = (tried.subject, tried.generator);
     // A recurrence, or an operator in another process, costs far more for each input.
-    let is_cheap = generator.axes.len() == 1 && subject.kernel.signature().is_some();
+    let is_cheap = generator.axes.len() == 1 && subject.kernel.code.cuda().is_some();
     let width = if is_cheap { RUN } else { RUN / 64 };
     let mut centres = generator.random(random, RUNS);
     for _ in 0..MAGNIFY_ROUNDS {

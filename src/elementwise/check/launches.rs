@@ -9,10 +9,10 @@ use rustc_hash::FxHashMap;
 use super::tried::Tried;
 use crate::device::RunError;
 use crate::elementwise::conclude::replay;
-use crate::elementwise::generate::{Random, with};
+use crate::elementwise::generate::with;
 use crate::elementwise::minimize::simpler;
 use crate::elementwise::subject::{Gap, Subject};
-use crate::format::Case;
+use crate::format::{Case, Random};
 use crate::judge::Kind;
 use crate::judge::contract::Verdict;
 use crate::results::{Example, Finding};
@@ -71,7 +71,7 @@ impl<'a> Prober<'a> {
                     message: stop.message,
                 }]);
             }
-            Err(RunError::DeviceLost) => return Ok(Vec::new()),
+            Err(RunError::DeviceLost | RunError::Refused(_)) => return Ok(Vec::new()),
             Err(RunError::Failed(error)) => return Err(error),
         };
         let alone: Vec<Option<u64>> =
@@ -272,9 +272,8 @@ fn pools(tried: &Tried, random: &mut Random) -> Result<Vec<Vec<Case>>> {
 /// This costs no oracle, so every input of the check takes part.
 fn suspects(subject: &Subject, mut shuffled: Vec<(Case, u64)>) -> Result<Vec<Case>> {
     let kernel = &subject.kernel;
-    let block = kernel.signature().map_or(1, |signature| signature.block as usize);
-    let places =
-        kernel.signature().map_or(1, |signature| signature.per_block.div_ceil(block).min(MAX_PLACES));
+    let block = kernel.signature.threads();
+    let places = kernel.signature.per_block.div_ceil(block).min(MAX_PLACES);
     let mut suspects = Vec::new();
     for _ in 0..places {
         let again = subject.outputs(&shuffled.iter().map(|(case, _)| *case).collect_vec())?;

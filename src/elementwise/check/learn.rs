@@ -11,9 +11,9 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::tried::Tried;
-use crate::elementwise::generate::{Axis, Random, with};
+use crate::elementwise::generate::{Axis, Draw, with};
 use crate::elementwise::trace::{Site, Trace, Traced, Tracer};
-use crate::format::{Case, Interval};
+use crate::format::{Case, Interval, Random};
 use crate::oracle::Argument;
 
 /// A gap that holds a boundary is cut into this many parts each round.
@@ -242,7 +242,7 @@ impl Gap {
 fn grid(axis: &Axis, constants: &[f64], count: usize, random: &mut Random) -> Vec<u64> {
     let format = axis.format;
     let constants = constants.iter().flat_map(|&x| [x, -x]).map(|x| format.nearest(x));
-    let drawn = (0..count).map(|_| axis.value(random.draw(), None));
+    let drawn = (0..count).map(|_| axis.value(Draw::random(random), None));
     let values = constants.chain(axis.specials()).chain(axis.landmarks.iter().copied()).chain(drawn);
     values.filter(|&bits| axis.admits(bits)).map(|bits| format.rank(bits)).sorted().dedup().collect()
 }

@@ -12,10 +12,10 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use crate::elementwise::conclude::{conclude, findings, stale_deviations};
-use crate::elementwise::generate::{DEFAULT_SEED, Generator, Random, corpus, with};
+use crate::elementwise::generate::{Generator, corpus, with};
 use crate::elementwise::observe::observation;
 use crate::elementwise::subject::Subject;
-use crate::format::Case;
+use crate::format::{Case, DEFAULT_SEED, Random};
 use crate::results::Outcome;
 use crate::results::snapshot::Observation;
 use tried::Tried;

@@ -4,13 +4,13 @@ use crate::device::Backend;
 use crate::elementwise::check::{Effort, Options, check};
 use crate::elementwise::subject::Subject;
 use crate::judge::Kind;
-use crate::kernel::{StoredPath, bundled};
+use crate::kernel::{StoredPath, bundled, embedded};
 
 /// The kinds of finding after `old` becomes `new` in a bundled kernel's PTX.
 fn findings_after(name: &str, old: &str, new: &str) -> Vec<Kind> {
     let mut declaration = bundled::find(name).unwrap().remove(0);
     let source = declaration.spec.source.clone().unwrap();
-    let ptx = bundled::file(&declaration.folder.folder().join(&source)).unwrap();
+    let ptx = embedded::file(&declaration.folder.folder().join(&source)).unwrap();
     assert!(ptx.contains(old), "{name} has no `{old}`");
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join(source), ptx.replace(old, new)).unwrap();

@@ -7,9 +7,9 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::Options;
-use crate::elementwise::generate::{Axis, Generator, Random};
+use crate::elementwise::generate::{Axis, Generator};
 use crate::elementwise::subject::Subject;
-use crate::format::{Case, Interval, ldexp};
+use crate::format::{Case, Interval, Random, ldexp};
 use crate::oracle::{Argument, MAX_DEGREE, VARIABLES};
 
 /// The cases that are run together, which bounds the memory that any count takes.

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::changes::{Change, Changes};
 use super::inputs::ORACLE_LIMIT;
 use super::{Row, judge_all};
-use crate::device::Batch;
+use crate::elementwise::batch::Batch;
 use crate::elementwise::generate::{Axis, Generator, with};
 use crate::elementwise::screen::{Enclosure, Screen};
 use crate::elementwise::subject::Subject;
@@ -170,43 +170,18 @@ impl Walk<'_> {
 
     /// Both kernels' results, packed. Each launch is padded to whole blocks with the last input.
     fn outputs(&self, base: Case, ranks: Interval) -> Result<[Vec<u8>; 2]> {
-        let (kernel, count) = (&self.pair[0].kernel, ranks.count() as usize);
-        let lens = self.pair.map(|subject| count.next_multiple_of(subject.kernel.whole_blocks()));
-        let column = |(argument, &format): (usize, &Format)| {
-            let bits = |index| {
-                if argument == 0 {
-                    format.unrank(ranks.last.min(ranks.first + index))
-                } else {
-                    base[argument]
-                }
-            };
-            let values = (0..lens[0].max(lens[1]) as u64).map(bits);
-            match format.bytes() {
-                4 => bytemuck::cast_slice(&values.map(|bits| bits as u32).collect_vec()).to_vec(),
-                2 => bytemuck::cast_slice(&values.map(|bits| bits as u16).collect_vec()).to_vec(),
-                _ => values.map(|bits| bits as u8).collect(),
-            }
-        };
-        let columns: Vec<Vec<u8>> = kernel.inputs.iter().enumerate().map(column).collect();
-        let run = |Subject { kernel, device }: &Subject, len: usize| {
-            let own_len = |argument: usize| {
-                if kernel.is_by_value(argument) { 0 } else { len * kernel.inputs[argument].bytes() }
-            };
-            let columns = columns
-                .iter()
-                .enumerate()
-                .map(|(argument, column)| &column[..own_len(argument)])
-                .collect_vec();
-            let mut output = vec![0; len * kernel.output.bytes()];
-            if let Err(error) =
-                device.run(&Batch { len, columns: &columns, scalars: kernel.launch_key(&base) }, &mut output)
-            {
+        let count = ranks.count() as usize;
+        let run = |Subject { kernel, device }: &Subject| {
+            let mut batch = Batch::new(kernel, count.next_multiple_of(kernel.whole_blocks()), &base);
+            let format = kernel.inputs[0];
+            batch.fill(0, |index| format.unrank(ranks.last.min(ranks.first + index as u64)));
+            (1..kernel.inputs.len()).for_each(|argument| batch.fill(argument, |_| base[argument]));
+            if let Err(error) = batch.launch.run_once(&**device) {
                 bail!("{} could not run on every input: {error:#}", kernel.name);
             }
-            output.truncate(count * kernel.output.bytes());
-            Ok(output)
+            Ok(batch.results()[..count * kernel.output.bytes()].to_vec())
         };
-        Ok([run(self.pair[0], lens[0])?, run(self.pair[1], lens[1])?])
+        Ok([run(self.pair[0])?, run(self.pair[1])?])
     }
 
     /// MPFR's word on two different results, and a tally of that one input.

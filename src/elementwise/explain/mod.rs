@@ -13,7 +13,8 @@ use rug::Float;
 use serde::Serialize;
 
 use crate::device::CpuDevice;
-use crate::elementwise::subject::{Packed, Subject};
+use crate::elementwise::batch::Batch;
+use crate::elementwise::subject::Subject;
 use crate::elementwise::trace::writers;
 use crate::format::Case;
 use crate::judge::contract::Verdict;
@@ -147,14 +148,13 @@ pub fn explain(subject: &Subject, case: &Case) -> Result<Explanation> {
 }
 
 fn record(subject: &Subject, executor: &CpuDevice, case: &Case) -> Result<Path> {
-    let (kernel, signature) = (&subject.kernel, &executor.staging.cuda.signature);
+    let (kernel, signature) = (&subject.kernel, &subject.kernel.signature);
     let len = kernel.whole_blocks();
     let Some(thread) = writers(kernel, executor, case, len)?[0] else {
         bail!("the kernel did not write its result")
     };
     let mut path = Path::new(thread, CpuDevice::address(signature.output_buffer()), kernel.output);
-    let mut output = vec![0; len * kernel.output.bytes()];
-    Packed::new(kernel, &[*case], len).with_batch(|batch| executor.observe(batch, &mut output, &mut path))?;
+    executor.observe(&mut Batch::of(kernel, &[*case], len).launch, &mut path)?;
     Ok(path)
 }
 

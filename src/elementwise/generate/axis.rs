@@ -2,7 +2,7 @@
 
 use arbitrary::{Arbitrary, Unstructured};
 
-use crate::format::{Format, Interval, ldexp};
+use crate::format::{Format, Interval, Random, ldexp};
 use crate::kernel::Kernel;
 use crate::oracle::{Argument, MAX_DEGREE};
 
@@ -20,6 +20,11 @@ pub struct Draw {
 }
 
 impl Draw {
+    pub fn random(random: &mut Random) -> Self {
+        Draw::arbitrary(&mut arbitrary::Unstructured::new(&random.bytes(Draw::BYTES)))
+            .expect("integers always decode")
+    }
+
     pub const BYTES: usize = 9;
 
     /// The bytes of the draw that gives exactly `bits`.

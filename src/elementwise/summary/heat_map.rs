@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{HISTOGRAM_EDGES, histogram_bucket};
 use crate::elementwise::subject::Sample;
 use crate::format::{Format, ldexp};
+use crate::judge::{HISTOGRAM_EDGES, histogram_bucket};
 
 /// The powers of two that part the cells on each side of zero. They crowd where most functions change.
 const EXPONENTS: [i32; 17] = [-64, -24, -12, -8, -4, -2, -1, 0, 1, 2, 3, 4, 6, 8, 12, 24, 64];

@@ -11,13 +11,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::elementwise::subject::{Gap, Sample, Subject, Trial};
 use crate::format::{Case, Format, Interval};
-use crate::judge::Kind;
 use crate::judge::contract::Verdict;
+use crate::judge::{HISTOGRAM_EDGES, Kind, histogram_bucket};
 use crate::kernel::Kernel;
 use crate::results::Example;
-
-/// Bucket `i` of the histogram holds the errors above edge `i - 1` and up to edge `i`; the last, all above.
-pub const HISTOGRAM_EDGES: [f64; 9] = [0.5, 1.0, 2.0, 4.0, 8.0, 16.0, 256.0, 65536.0, 4294967296.0];
 
 /// Errors are summed in these steps, as integers, so that the order of adding does not matter.
 pub const SUM_STEPS_PER_ULP: f64 = 1048576.0;
@@ -143,10 +140,6 @@ impl Tally {
 /// Orders samples by error; among equals, the one with the lowest bits is the worse.
 pub fn by_error(a: &Sample, b: &Sample) -> Ordering {
     a.measure.ulp.total_cmp(&b.measure.ulp).then(b.case.cmp(&a.case))
-}
-
-pub fn histogram_bucket(ulp: f64) -> usize {
-    HISTOGRAM_EDGES.partition_point(|&edge| edge < ulp)
 }
 
 impl Summary {

@@ -4,7 +4,7 @@ use bytemuck::{Pod, Zeroable};
 
 use super::judge::Opinion;
 use super::score::{self, record};
-use crate::elementwise::summary::HISTOGRAM_EDGES;
+use crate::judge::HISTOGRAM_EDGES;
 use crate::judge::Kind;
 use crate::judge::contract::Verdict;
 

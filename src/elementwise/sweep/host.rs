@@ -9,8 +9,9 @@ use super::plan::Plan;
 use super::space::TILE;
 use super::tile::{self, Scratch};
 use super::{Engine, Halt};
-use crate::device::{Batch, Device};
-use crate::format::{Format, Interval};
+use crate::device::Device;
+use crate::elementwise::batch::Batch;
+use crate::format::{Case, Format, Interval};
 use crate::kernel::Kernel;
 
 /// A launch of the executor: its buffers stay in the core's cache.
@@ -27,10 +28,9 @@ pub struct HostEngine<'a> {
 }
 
 /// One thread's buffers, and what it has found in one cell.
-struct Worker {
-    columns: Vec<Vec<u8>>,
-    /// Words, so that results of any width are aligned.
-    output: Vec<u32>,
+struct Worker<'a> {
+    /// With the arguments that go by value in it.
+    batch: Option<(Case, Batch<'a>)>,
     scratch: Box<Scratch>,
     totals: Totals,
     cell: CellHarvest,
@@ -53,7 +53,7 @@ impl Engine for HostEngine<'_> {
     }
 }
 
-impl HostEngine<'_> {
+impl<'a> HostEngine<'a> {
     fn screen_cell(&self, cell: Interval) -> Result<(Totals, CellHarvest), Halt> {
         let space = &self.plan.space;
         let launch = if self.device.executor().is_some() { EXECUTOR_LAUNCH } else { HOST_LAUNCH };
@@ -61,13 +61,7 @@ impl HostEngine<'_> {
         let empty = || (Totals::default(), CellHarvest::new(self.plan.tallies()));
         let worker = || {
             let (totals, cell) = empty();
-            Worker {
-                columns: vec![Vec::new(); space.formats.len()],
-                output: Vec::new(),
-                scratch: Box::default(),
-                totals,
-                cell,
-            }
+            Worker { batch: None, scratch: Box::default(), totals, cell }
         };
         blocks
             .into_par_iter()
@@ -80,30 +74,21 @@ impl HostEngine<'_> {
             })
     }
 
-    fn screen_block(&self, worker: &mut Worker, block: Interval) -> Result<(), Halt> {
+    fn screen_block(&self, worker: &mut Worker<'a>, block: Interval) -> Result<(), Halt> {
         if self.stop.load(Ordering::Relaxed) {
             return Err(Halt::Interrupted);
         }
         let (plan, kernel) = (self.plan, self.kernel);
         let (first, count) = (block.first as u32, block.count() as usize);
         let len = count.next_multiple_of(kernel.whole_blocks());
-        for (argument, column) in
-            worker.columns.iter_mut().enumerate().filter(|(argument, _)| !kernel.is_by_value(*argument))
-        {
-            column.resize(len * kernel.inputs[argument].bytes(), 0);
-            generate(plan, argument, block, column);
-        }
+        let scalars = kernel.launch_key(&plan.space.case(first));
+        worker.batch.take_if(|(own, batch)| *own != scalars || batch.len != len);
+        let (_, batch) = worker.batch.get_or_insert_with(|| (scalars, Batch::new(kernel, len, &scalars)));
+        (0..kernel.inputs.len()).for_each(|argument| generate(plan, argument, block, batch));
+        batch.launch.run_once(self.device).map_err(|error| Halt::Launch(block, error))?;
         let width = plan.output.bytes();
-        worker.output.clear();
-        worker
-            .output
-            .resize((len * width).div_ceil(4), plan.poison() * (u32::MAX / plan.output.mask() as u32));
-        let output: &mut [u8] = &mut bytemuck::cast_slice_mut(&mut worker.output)[..len * width];
-        let columns: Vec<&[u8]> = worker.columns.iter().map(Vec::as_slice).collect();
-        let batch = Batch { len, columns: &columns, scalars: kernel.launch_key(&plan.space.case(first)) };
-        self.device.run(&batch, output).map_err(|error| Halt::Launch(block, error))?;
         for (offset, results) in
-            (0..).step_by(TILE as usize).zip(output[..count * width].chunks(TILE as usize * width))
+            (0..).step_by(TILE as usize).zip(batch.results()[..count * width].chunks(TILE as usize * width))
         {
             tile::screen(
                 plan,
@@ -118,9 +103,9 @@ impl HostEngine<'_> {
     }
 }
 
-/// Fills `column` with an argument's values for `block`, and repeats the last as padding.
+/// Fills in an argument's values for `block`, and repeats the last as padding.
 #[multiversion::multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2"))]
-fn generate(plan: &Plan, argument: usize, block: Interval, column: &mut [u8]) {
+fn generate(plan: &Plan, argument: usize, block: Interval, batch: &mut Batch) {
     let (space, format) = (&plan.space, plan.space.formats[argument]);
     let (shift, mask, sign) = (space.shifts[argument], format.mask() as u32, format.sign_bit() as u32);
     let swept = if argument == 0 { space.range } else { Interval::all(format) };
@@ -133,24 +118,11 @@ fn generate(plan: &Plan, argument: usize, block: Interval, column: &mut [u8]) {
             (first.wrapping_add((offset as u32).min(last_offset)) >> shift & mask).max(least).min(most);
         rank ^ if rank < sign { negative_flip } else { sign }
     };
-    match format {
+    if format == Format::F32 && swept.intersect(block) == Some(block) && batch.len as u128 == block.count() {
         // The usual case, where the bits just count up or down.
-        Format::F32 if swept.intersect(block) == Some(block) && column.len() as u128 == 4 * block.count() => {
-            let (mut rank, flip) = (first, first ^ bits(0));
-            for word in column.as_chunks_mut().0 {
-                *word = (rank ^ flip).to_le_bytes();
-                rank = rank.wrapping_add(1);
-            }
-        }
-        Format::F32 | Format::I32 | Format::U32 => {
-            column
-                .as_chunks_mut()
-                .0
-                .iter_mut()
-                .enumerate()
-                .for_each(|(offset, word)| *word = bits(offset).to_le_bytes());
-        }
-        _ => (0..column.len() / format.bytes())
-            .for_each(|offset| format.store(column, offset, bits(offset).into())),
+        let flip = first ^ bits(0);
+        batch.fill(argument, |offset| (first.wrapping_add(offset as u32) ^ flip).into());
+    } else {
+        batch.fill(argument, |offset| bits(offset).into());
     }
 }

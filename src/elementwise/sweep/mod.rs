@@ -32,11 +32,11 @@ use itertools::Itertools;
 use crate::device::RunError;
 use crate::elementwise::check::{self, Checked, Effort};
 use crate::elementwise::conclude::{conclude, stale_deviations};
-use crate::elementwise::generate::{DEFAULT_SEED, Generator};
+use crate::elementwise::generate::Generator;
 use crate::elementwise::screen::Screen;
 use crate::elementwise::subject::{Gap, Subject};
 use crate::elementwise::summary::{Summary, Tally};
-use crate::format::{Case, Interval};
+use crate::format::{Case, DEFAULT_SEED, Interval};
 use crate::judge::Kind;
 use crate::results::{Finding, Outcome};
 use crate::store::cache::Cache;
@@ -148,7 +148,7 @@ fn rehearse(subject: &Subject, options: &Options) -> Result<(Vec<Finding>, Optio
     let quick =
         check::Options { range: options.range.clone(), effort: Effort::Quick, ..check::Options::default() };
     let Checked { mut outcome, fusing_note, .. } = check::check(subject, &quick)?;
-    outcome.findings.retain(|finding| finding.kind < Kind::Instruction);
+    outcome.findings.retain(|finding| !finding.kind.is_of_the_contract());
     Ok((outcome.findings, fusing_note))
 }
 

@@ -82,9 +82,7 @@ impl Partial {
             );
         }
         if !self.sampled.is_empty() {
-            let join =
-                |a: Interval, b: Interval| if b.first <= a.last + 1 { Ok(a.hull(b)) } else { Err((a, b)) };
-            let ranges = self.sampled.iter().copied().coalesce(join).map(|run| run.text(format)).join(", ");
+            let ranges = Interval::join(self.sampled.clone()).iter().map(|run| run.text(format)).join(", ");
             notes.push(format!("the maximum is a lower bound: no screen decides every input of {ranges}, so MPFR took samples"));
         }
         notes

@@ -84,9 +84,7 @@ pub struct Plan {
 impl Plan {
     pub fn screen(kernel: &Kernel, space: &Space, cells: &[Interval], cache: &Cache) -> Result<Screen> {
         let wanted = cells.iter().filter_map(|&cell| space.ranks(cell, 0).intersect(space.range));
-        let wanted = wanted
-            .coalesce(|a, b| if a.last + 1 == b.first { Ok(a.hull(b)) } else { Err((a, b)) })
-            .collect_vec();
+        let wanted = Interval::join(wanted);
         Screen::new(&kernel.reference, &kernel.inputs, kernel.output, &wanted, cache)
     }
 
@@ -116,10 +114,8 @@ impl Plan {
         self.segments.binary_search_by_key(&index, |segment| segment.first).is_ok()
     }
 
-    /// What fills the output before a launch: a NaN that no arithmetic produces.
     pub fn poison(&self) -> u32 {
-        let payload = 0xa5a5_a5a5 & self.output.mask() >> (self.output.width() - self.output.precision() + 2);
-        (self.output.sign_bit() | (self.output.max_finite() + 1) | payload) as u32
+        crate::device::poison(self.output) as u32
     }
 
     /// What each of a cell's tallies counts: the two class errors, the five broken kinds, the known deviations.

@@ -129,7 +129,7 @@ fn identity(kernel: &Kernel, range: Interval) -> String {
         ),
     );
     let cuda = kernel.code.cuda();
-    let launch = (&kernel.inputs, kernel.output, range, cuda.map(|cuda| (&cuda.entry, &cuda.signature)));
+    let launch = (&kernel.inputs, kernel.output, range, cuda.map(|cuda| &cuda.entry.name), &kernel.signature);
     let text = format!("{} {} {terms:?} {launch:?}", env!("CARGO_PKG_VERSION"), kernel.reference);
     fingerprint(&[
         text.as_bytes(),

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use serde::Deserialize;
 
 use super::{Bounds, DEFAULT_MAX_ULP, Known, Limit, Region, RelativelyEqual, Scope};
@@ -180,7 +180,7 @@ impl KnownTerms {
     pub fn build(&self, formats: &[Format]) -> Result<Known> {
         ensure!(!self.reason.trim().is_empty(), "a known deviation needs a reason");
         ensure!(
-            self.kind < Kind::Instruction,
+            !self.kind.is_of_the_contract(),
             "`{}` cannot be a known deviation: change the contract",
             self.kind
         );
@@ -202,4 +202,12 @@ impl KnownTerms {
 pub fn applies(only: &Texts, dtype: Format) -> Result<bool> {
     let formats = only.as_slice().iter().map(|name| name.parse()).collect::<Result<Vec<Format>>>()?;
     Ok(formats.is_empty() || formats.contains(&dtype))
+}
+
+/// The value of the key `name`, which must be from 1 to `most`.
+pub fn within(name: &'static str, value: usize, most: usize) -> Result<usize> {
+    match (1..=most).contains(&value) {
+        true => Ok(value),
+        false => Err(anyhow!("must be from 1 to {most}, not {value}").context(Key::named(name))),
+    }
 }

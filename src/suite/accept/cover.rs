@@ -138,12 +138,8 @@ impl Margin {
 fn tidy(format: Format, runs: impl Iterator<Item = Interval>) -> Vec<Interval> {
     let (runs, numbers) = (runs.collect_vec(), Interval::numbers(format));
     let as_written = |run: Interval| Interval::parse(format, &run.text(format)).unwrap_or(run);
-    let join = |low: Interval, high: Interval| match high.first <= low.last.saturating_add(1) {
-        true => Ok(low.hull(high)),
-        false => Err((low, high)),
-    };
     let of_numbers = runs.iter().filter_map(|run| run.intersect(numbers)).map(as_written);
-    let mut tidied = of_numbers.sorted().coalesce(join).collect_vec();
+    let mut tidied = Interval::join(of_numbers);
     if runs.iter().any(|run| run.intersect(numbers) != Some(*run)) {
         tidied.push(Interval { first: 0, last: numbers.first - 1 });
         tidied.push(Interval { first: numbers.last + 1, last: format.mask() });

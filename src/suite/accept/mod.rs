@@ -74,7 +74,11 @@ struct Recorder {
 impl Recorder {
     /// Covers an outcome's findings, and says whether it had any. What was not judged is never accepted.
     fn absorb(&mut self, subject: &mut Subject, outcome: &Outcome) -> Result<bool> {
-        let findings = outcome.findings.iter().filter(|finding| finding.kind < Kind::Unjudged).collect_vec();
+        let findings = outcome
+            .findings
+            .iter()
+            .filter(|finding| finding.kind.is_of_a_value() || finding.kind.is_of_a_launch())
+            .collect_vec();
         let mut added = subject.kernel.contract.known[self.inherited..].to_vec();
         for finding in &findings {
             let place = added.iter().position(|known| known.kind == finding.kind);

@@ -5,7 +5,7 @@ use bytemuck::Zeroable;
 use super::tables::Column;
 use super::workshop::{ALIGNMENT, Workshop};
 use crate::format::{Case, MAX_ARITY};
-use crate::kernel::{Kernel, Role, Signature};
+use crate::kernel::{Contents, Kernel, Signature};
 
 pub struct Layout {
     /// The elements in a launch, padded to whole blocks.
@@ -40,22 +40,20 @@ impl Layout {
                 len * bytes
             };
             let size = match *role {
-                Role::Input(argument) => place(argument, 0, 0),
-                Role::Output => len * kernel.output.bytes(),
-                Role::InPlace(argument) if kernel.inputs[argument].bytes() != kernel.output.bytes() => {
+                Contents::Input(argument) => place(argument, 0, 0),
+                Contents::Output => len * kernel.output.bytes(),
+                Contents::InPlace(argument) if kernel.inputs[argument].bytes() != kernel.output.bytes() => {
                     return None;
                 }
-                Role::InPlace(argument) => {
+                Contents::InPlace(argument) => {
                     layout.is_in_place = true;
                     place(argument, 0, 0)
                 }
-                Role::Gated(first) => {
+                Contents::Gated(first) => {
                     let row = signature.rows(len).1;
                     place(first, 0, row) + place(first + 1, row, row)
                 }
-                Role::Constants(ref fields) => {
-                    signature.encode_fields(fields, len, &Case::default(), &[]).len()
-                }
+                Contents::Constants(ref fields) => signature.constants(fields, len, &Case::default()).len(),
             };
             layout.offsets.push(offset);
             layout.size += size.next_multiple_of(ALIGNMENT);
@@ -76,9 +74,8 @@ impl Layout {
         base: u64,
     ) -> anyhow::Result<()> {
         for (role, address) in signature.buffers.iter().zip(self.addresses(base)) {
-            if let Role::Constants(fields) = role {
-                workshop
-                    .upload(address, &signature.encode_fields(fields, self.len, &Case::default(), &[]))?;
+            if let Contents::Constants(fields) = role {
+                workshop.upload(address, &signature.constants(fields, self.len, &Case::default()))?;
             }
         }
         Ok(())
@@ -87,8 +84,8 @@ impl Layout {
 
 /// Whether the kernel's buffers can be filled on the GPU alone, and the GPU can run our code.
 pub fn suits(kernel: &Kernel, device: &crate::device::gpu::GpuDevice) -> bool {
-    let Some(signature) = kernel.signature() else { return false };
-    let has_arrays = signature.buffers.iter().any(|role| matches!(role, Role::Constants(_)));
+    let signature = &kernel.signature;
+    let has_arrays = signature.buffers.iter().any(|role| matches!(role, Contents::Constants(_)));
     let arrays_may_vary = has_arrays && signature.by_value.contains(&true);
     let is_recent = device.gpu.context.compute_capability().is_ok_and(|(major, _)| major >= 8);
     is_recent && !arrays_may_vary && Layout::new(kernel, signature, 1).is_some()

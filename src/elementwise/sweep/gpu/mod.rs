@@ -19,6 +19,7 @@ use super::space::TILE;
 use super::{Engine, Halt};
 use crate::device::RunError;
 use crate::device::gpu::GpuDevice;
+use crate::elementwise::batch::bare_launch;
 use crate::format::{Format, Interval};
 use crate::kernel::Kernel;
 use layout::Layout;
@@ -77,7 +78,7 @@ struct Lane {
 impl<'a> GpuEngine<'a> {
     pub fn new(kernel: &'a Kernel, device: &'a GpuDevice, plan: &'a Plan) -> Result<Self> {
         let chunk = CHUNK.min(plan.space.cell_size()).min(plan.space.longest_launch);
-        let signature = &device.staging.cuda.signature;
+        let signature = &kernel.signature;
         let layout =
             Layout::new(kernel, signature, chunk as usize).context("the kernel's buffers overlap")?;
         let tiles = (plan.space.whole().count() as u64).div_ceil((TILE * BLOCK).into()) as u32 * BLOCK;
@@ -171,7 +172,11 @@ impl<'a> GpuEngine<'a> {
                 self.advance(lane, queue, None, Some(chunk))?;
             }
             let scalars = self.kernel.launch_key(&self.plan.space.case(chunk.first as u32));
-            self.device.enqueue(&self.workshop.lanes[lane], self.layout.len, &scalars, &addresses[lane])?;
+            self.device.enqueue(
+                &self.workshop.lanes[lane],
+                &bare_launch(self.kernel, self.layout.len, &scalars),
+                &addresses[lane],
+            )?;
             self.advance(lane, queue, Some(chunk), next)?;
             if next.is_none() || (turn + 1) % per_filling == 0 {
                 let params = [bytes_of(&self.tables), bytes_of(&queue)];

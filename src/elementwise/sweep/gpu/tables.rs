@@ -3,11 +3,11 @@
 use bytemuck::{Pod, Zeroable};
 
 use crate::elementwise::screen::Program;
-use crate::elementwise::summary::HISTOGRAM_EDGES;
 use crate::elementwise::sweep::plan::Plan;
 use crate::elementwise::sweep::rules::FlatScope;
 use crate::elementwise::sweep::score;
 use crate::format::{Format, MAX_ARITY};
+use crate::judge::HISTOGRAM_EDGES;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]

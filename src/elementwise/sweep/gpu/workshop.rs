@@ -137,7 +137,8 @@ impl Workshop {
         params: &[&[u8]],
     ) -> Result<()> {
         // Or else our few blocks would wait for all of the thousands that another lane's kernel has.
-        let geometry = Geometry { grid, block: BLOCK, shared_bytes: 0, is_urgent: true };
+        let geometry =
+            Geometry { grid: [grid, 1, 1], block: [BLOCK, 1, 1], shared_bytes: 0, is_urgent: true };
         // SAFETY: the caller vouches for the parameters.
         unsafe { launch(function, &self.lanes[lane], geometry, params) }
     }

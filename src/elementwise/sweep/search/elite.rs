@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use crate::elementwise::generate::Random;
-use crate::format::{Case, Format, MAX_ARITY};
+use crate::format::{Case, Format, MAX_ARITY, Random};
 
 /// The districts that are remembered.
 const MAX_DISTRICTS: usize = 4096;

@@ -6,6 +6,7 @@ use cudarc::driver::CudaFunction;
 
 use crate::device::RunError;
 use crate::device::gpu::GpuDevice;
+use crate::elementwise::batch::bare_launch;
 use crate::elementwise::local_screen::Lens;
 use crate::elementwise::sweep::gpu::layout::Layout;
 use crate::elementwise::sweep::gpu::tables::{Column, FormatTable};
@@ -49,7 +50,7 @@ pub struct GpuViewer<'a> {
 impl<'a> GpuViewer<'a> {
     /// For up to `most` lenses at a time, each on at most `run_length` inputs.
     pub fn new(kernel: &'a Kernel, device: &'a GpuDevice, most: usize, run_length: u64) -> Result<Self> {
-        let signature = &device.staging.cuda.signature;
+        let signature = &kernel.signature;
         let lenses_per_launch =
             if signature.by_value.contains(&true) { 1 } else { (LAUNCH / run_length) as usize };
         let layout = Layout::new(kernel, signature, lenses_per_launch * run_length as usize)
@@ -118,8 +119,7 @@ impl<'a> GpuViewer<'a> {
         );
         self.device.enqueue(
             &self.workshop.lanes[0],
-            len,
-            &scalars,
+            &bare_launch(self.kernel, len, &scalars),
             &self.layout.addresses(self.search.buffers),
         )?;
         launch(&self.entries[1])

@@ -15,11 +15,11 @@ use rayon::prelude::*;
 
 use super::{Options, Partial, Watch};
 use crate::device::RunError;
-use crate::elementwise::generate::{Axis, Generator, Random, corpus, with};
+use crate::elementwise::generate::{Axis, Generator, corpus, with};
 use crate::elementwise::local_screen::{Lens, look, variable_arguments};
 use crate::elementwise::subject::Subject;
 use crate::elementwise::summary::Summary;
-use crate::format::{Case, Format, bisect, ldexp};
+use crate::format::{Case, Format, Random, bisect, ldexp};
 use crate::oracle::{Argument, Truth};
 use elite::{Elite, uniform};
 use gpu::GpuViewer;
