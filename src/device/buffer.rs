@@ -46,7 +46,7 @@ impl Buffer {
         let (shape, strides) = (shape.to_vec(), strides.to_vec());
         let mut buffer =
             Buffer { name: name.into(), format, shape, strides, role, misalignment: 0, bytes: Vec::new() };
-        buffer.bytes = vec![0; buffer.span() * format.bytes()];
+        buffer.bytes = vec![0; format.bytes_for(buffer.span())];
         buffer
     }
 

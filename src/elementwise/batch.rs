@@ -70,6 +70,12 @@ impl<'a> Batch<'a> {
                 Contents::Input(own) | Contents::InPlace(own) if own == argument => {
                     pack(format, len, &mut buffer.bytes, &bits);
                 }
+                // A row of packed values can start in the middle of a byte.
+                Contents::Gated(first) if (first..first + 2).contains(&argument) && format.stored_bits() < 8 => {
+                    let row = signature.rows(len).1;
+                    let place = |index: usize| (2 * (index / row) + argument - first) * row + index % row;
+                    (0..len).for_each(|index| format.store(&mut buffer.bytes, place(index), bits(index)));
+                }
                 Contents::Gated(first) if (first..first + 2).contains(&argument) => {
                     let row = signature.rows(len).1;
                     let halves =
@@ -86,6 +92,6 @@ impl<'a> Batch<'a> {
     /// The results, packed, once the launch has run.
     pub fn results(&self) -> &[u8] {
         let bytes = &self.launch.buffers[self.kernel.signature.output_buffer()].bytes;
-        &bytes[..self.len * self.kernel.output.bytes()]
+        &bytes[..self.kernel.output.bytes_for(self.len)]
     }
 }

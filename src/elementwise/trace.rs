@@ -148,7 +148,7 @@ pub fn writers(
     case: &Case,
     len: usize,
 ) -> Result<Vec<Option<u64>>, RunError> {
-    let size = kernel.output.bytes();
+    let format = kernel.output;
     let start = CpuDevice::address(kernel.signature.output_buffer());
     let mut writers = vec![None; len];
     let mut watch = |step: &Step| {
@@ -158,8 +158,8 @@ pub fn writers(
             let Some(offset) = address.checked_sub(start) else { continue };
             writers
                 .iter_mut()
-                .skip(offset as usize / size)
-                .take(bytes.div_ceil(size))
+                .skip(format.len_in(offset as usize))
+                .take(format.len_in(bytes).max(1))
                 .for_each(|writer| *writer = Some(thread));
         }
     };

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::Format;
+use super::layout::Format;
 
 /// The last rank that `holds` on the way from `inside`, where it does, to `outside`, where it does not.
 pub fn bisect<E>(
@@ -34,11 +34,8 @@ impl Interval {
 
     /// Every value but the NaNs.
     pub fn numbers(format: Format) -> Self {
-        if !format.is_float() {
-            return Interval::all(format);
-        }
-        let top = format.infinity().unwrap_or(format.max_finite());
-        Interval { first: format.rank(top | format.sign_bit()), last: format.rank(top) }
+        let [first, last] = format.end_ranks();
+        Interval { first, last }
     }
 
     pub fn point(rank: u64) -> Self {

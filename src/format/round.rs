@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use rug::Float;
 
-use super::{Format, Interval, Kind};
+use super::layout::Format;
 
 /// `x` times 2 to the power `exponent`, for any exponent.
 #[inline]
@@ -18,6 +18,12 @@ pub fn ldexp(mut x: f64, exponent: i32) -> f64 {
     x * power(left)
 }
 
+/// The integer nearest to `x`, which stops far past every format. NaN gives zero.
+pub(super) fn nearest_integer(x: &Float) -> i128 {
+    let bounded = x.clone().clamp(&-1e30, &1e30);
+    bounded.to_integer().and_then(|whole| whole.to_i128()).unwrap_or(0)
+}
+
 impl Format {
     /// The value of `bits`: exact, but for 64-bit integers past 2^53.
     #[inline]
@@ -27,6 +33,7 @@ impl Format {
             Format::F32 => f32::from_bits(bits as u32).into(),
             _ if !self.is_float() => self.to_integer(bits) as f64,
             _ if self.is_nan(bits) => f64::NAN,
+            Format::E8m0 => ldexp(1.0, bits as i32 + self.min_exponent()),
             _ => {
                 let fraction_bits = self.precision() - 1;
                 let binade = (self.magnitude(bits) >> fraction_bits).saturating_sub(1);
@@ -53,22 +60,22 @@ impl Format {
 
     /// The value of an integer format's bits.
     pub fn to_integer(self, bits: u64) -> i128 {
-        let wrap =
-            if self.layout().2 == Kind::Signed && self.is_negative(bits) { 1 << self.width() } else { 0 };
+        let wrap = if self.is_negative(bits) { 1 << self.width() } else { 0 };
         i128::from(bits) - wrap
     }
 
     /// An integer format's bits for `value`, which saturates at the format's ends.
     pub fn saturate(self, value: i128) -> u64 {
-        let all = Interval::numbers(self);
-        let [least, most] = [all.first, all.last].map(|rank| self.to_integer(self.unrank(rank)));
+        let [least, most] = [self.min_finite(), self.max_finite()].map(|bits| self.to_integer(bits));
         value.clamp(least, most) as u64 & self.mask()
     }
 
-    /// The exponent of the spacing of floats in the binade that starts at 2^`binade`.
+    /// The exponent of the spacing of values in the binade that starts at 2^`binade`: 0 throughout an integer
+    /// format's range.
     #[inline]
     pub fn ulp_exponent(self, binade: i32) -> i32 {
-        binade.max(self.min_exponent()) - (self.precision() as i32 - 1)
+        let fraction_bits = self.precision() as i32 - 1;
+        binade.max(if self.is_float() { self.min_exponent() } else { fraction_bits }) - fraction_bits
     }
 
     /// The bits nearest to `x`. Integers saturate, and take NaN as zero.
@@ -81,19 +88,23 @@ impl Format {
         }
     }
 
-    /// The bits nearest to `x`, in a float format. Subnormals and overflow round as IEEE 754 has it.
+    /// What `x` becomes as a result: the nearest value, with subnormals and overflow as IEEE 754 has them. A format
+    /// with neither infinity nor NaN saturates. As in C, a `bool` is true for all but zero.
     pub fn round(self, x: &Float) -> u64 {
         let near = x.to_f64();
         match self {
             Format::F64 if x.is_nan() => self.nan(),
             Format::F64 => near.to_bits(),
+            Format::Bool => (!x.is_zero()).into(),
+            Format::E8m0 if *x < 0 => self.nan(),
+            _ if !self.is_float() => self.saturate(nearest_integer(x)),
             _ => self.round_with(near, x.partial_cmp(&near).unwrap_or(Ordering::Equal)),
         }
     }
 
     /// Rounds a number that is `x` itself, or lies a hair to the `side` of it, to a format narrower than f64.
     fn round_with(self, x: f64, side: Ordering) -> u64 {
-        if x.is_nan() {
+        if x.is_nan() || x < 0.0 && !self.is_signed_float() {
             return self.nan();
         }
         let (sign, side) = if x.is_sign_negative() { (self.sign_bit(), side.reverse()) } else { (0, side) };
@@ -110,6 +121,8 @@ impl Format {
         };
         // A significand that rounded up to the next binade carries into the exponent field.
         let size = (((binade - self.min_exponent()) as u64) << (self.precision() - 1)) + significand as u64;
+        // With no place for zero, the least power of two takes its bits and all that is smaller.
+        let size = size.saturating_sub((!self.has_subnormals()).into());
         if size > self.max_finite() { overflow } else { sign | size }
     }
 }

@@ -3,7 +3,7 @@ use arbtest::arbtest;
 use rug::Float;
 
 const SEED: u64 = 0x5eed_0000_0000_4000;
-const FLOATS: [Format; 6] = [Format::E4m3, Format::E5m2, Format::F16, Format::Bf16, Format::F32, Format::F64];
+const FLOATS: [Format; 7] = [Format::E2m1, Format::E4m3, Format::E5m2, Format::F16, Format::Bf16, Format::F32, Format::F64];
 
 /// Runs `property` on a few thousand values of each format, the same ones each time.
 fn for_values(formats: &[Format], property: impl Fn(Format, u64)) {
@@ -80,4 +80,37 @@ fn a_range_holds_its_ends_and_both_zeros() {
     assert_eq!(range("1..2").unwrap().count(), (1 << 23) + 1);
     assert_eq!(range("..").unwrap(), Interval::numbers(Format::F32));
     assert!(range("2..1").is_err() && range("nan..1").is_err() && range("1").is_err());
+}
+
+#[test]
+fn the_narrowest_formats_have_the_values_that_ocp_gives_them() {
+    let values = (0..16).map(|bits| Format::E2m1.decimal(bits)).collect::<Vec<_>>().join(" ");
+    assert_eq!(values, "0 0.5 1 1.5 2 3 4 6 -0 -0.5 -1 -1.5 -2 -3 -4 -6");
+    assert!((0..255).all(|bits| Format::E8m0.to_f64(bits) == 2f64.powi(bits as i32 - 127)));
+    assert!(Format::E8m0.is_nan(255) && !Format::E8m0.is_zero(0));
+    assert_eq!(Interval::numbers(Format::E2m1), Interval::all(Format::E2m1));
+    assert_eq!(Interval::parse(Format::E8m0, "-inf..inf").unwrap(), Interval { first: 0, last: 254 });
+    assert!(Format::E2m1.parse("nan").is_err() && Format::E8m0.parse("0").is_err());
+    assert_eq!(Format::E4m3.decimal(0x39), "1.125");
+}
+
+#[test]
+fn results_round_and_saturate_by_their_format() {
+    let round = |format: Format, xs: &[f64]| {
+        xs.iter().map(|&x| format.decimal(format.round(&Float::with_val(53, x)))).collect::<Vec<_>>().join(" ")
+    };
+    assert_eq!(round(Format::E2m1, &[0.25, 0.75, 2.5, 5.0, 7.0, -1e9, f64::INFINITY]), "0 1 2 4 6 -6 6");
+    assert_eq!(round(Format::E8m0, &[1.49, 1.5, 3.0, 0.74, -1.0, 1e39]), "1 2 4 0.5 nan nan");
+    assert_eq!([0.0, 1e-50, 1.4 * 2f64.powi(-127)].map(|x| Format::E8m0.nearest(x)), [0; 3]);
+    assert_eq!(round(Format::I8, &[0.5, 1.5, -2.5, 127.5, -1e300, f64::INFINITY]), "0 2 -2 127 -128 127");
+    assert_eq!(round(Format::U64, &[-1.0, 1e30]), "0 18446744073709551615");
+    assert_eq!(round(Format::Bool, &[-0.0, 0.1, -3.0, f64::NAN]), "0 1 1 1");
+}
+
+#[test]
+fn e2m1_is_packed_with_the_low_nibble_first() {
+    let mut buffer = vec![0xff; Format::E2m1.bytes_for(3)];
+    [1, 2, 3].into_iter().enumerate().for_each(|(index, bits)| Format::E2m1.store(&mut buffer, index, bits));
+    assert_eq!(buffer, [0x21, 0xf3]);
+    assert_eq!([0, 1, 2].map(|index| Format::E2m1.load(&buffer, index)), [1, 2, 3]);
 }

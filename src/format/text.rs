@@ -4,7 +4,9 @@ use anyhow::{Context, Result, bail, ensure};
 use rug::Float;
 use rug::float::Round;
 
-use super::{Case, Format};
+use super::layout::Format;
+use super::round::{ldexp, nearest_integer};
+use super::value::Case;
 
 /// Longer than the exact decimal form of any f64.
 const MAX_NUMBER_LENGTH: usize = 2048;
@@ -22,7 +24,7 @@ pub fn hex(x: f64) -> String {
         return format!("{sign}0x0p+0");
     }
     let lift = if x.is_subnormal() { 64 } else { 0 };
-    let bits = super::ldexp(x.abs(), lift).to_bits();
+    let bits = ldexp(x.abs(), lift).to_bits();
     let digits = format!("1.{:013x}", bits & ((1 << 52) - 1));
     let digits = digits.trim_end_matches('0').trim_end_matches('.');
     format!("{sign}0x{digits}p{:+}", (bits >> 52) as i32 - 1023 - lift)
@@ -53,14 +55,15 @@ impl Format {
         if self.is_float() { hex(self.to_f64(bits)) } else { self.decimal(bits) }
     }
 
-    /// The shortest decimal that reads back as `bits`.
+    /// The shortest decimal that reads back as `bits`. A byte's values are so far apart that the shortest would
+    /// mislead (1.1 for 1.125), so they are written in full.
     pub fn decimal(self, bits: u64) -> String {
         if !self.is_float() {
             return self.to_integer(bits).to_string();
         }
         let x = self.to_f64(bits);
         // Whole numbers keep their digits: `65500` would name the f16 65504, but reads as another number.
-        if self == Format::F64 || !x.is_finite() || x.fract() == 0.0 && x.abs() < 1e9 {
+        if self == Format::F64 || self.bytes() == 1 || !x.is_finite() || x.fract() == 0.0 && x.abs() < 1e9 {
             return decimal(x);
         }
         // For f32 the standard library knows how few digits can do, and reads them far faster than MPFR.
@@ -98,9 +101,13 @@ impl Format {
     pub fn parse(self, text: &str) -> Result<u64> {
         match self.read(text)? {
             Reading::Bits(bits) => Ok(bits),
-            Reading::Number(x) if self.is_float() => Ok(self.round(&x)),
+            Reading::Number(x) if self.is_float() => {
+                let has_it = if x.is_finite() { self.is_signed_float() || x > 0 } else { self.has_nan() };
+                ensure!(has_it, "`{}` is not a value of {self}", text.trim());
+                Ok(self.round(&x))
+            }
             Reading::Number(x) => {
-                let bits = self.saturate(whole_part(&x));
+                let bits = self.saturate(nearest_integer(&x));
                 ensure!(self.to_float(bits) == x, "`{}` is not a value of {self}", text.trim());
                 Ok(bits)
             }
@@ -115,14 +122,13 @@ impl Format {
         };
         ensure!(!x.is_nan(), "a range cannot end at NaN");
         if !self.is_float() {
-            return Ok(self.saturate(whole_part(&x)));
+            return Ok(self.saturate(nearest_integer(&x)));
         }
         let bits = self.round(&x);
         if self.is_finite(bits) || x.is_infinite() && self.is_infinite(bits) {
             return Ok(bits);
         }
-        let top = self.max_finite();
-        Ok(if x.is_sign_negative() { top | self.sign_bit() } else { top })
+        Ok(if x.is_sign_negative() { self.min_finite() } else { self.max_finite() })
     }
 
     fn read(self, text: &str) -> Result<Reading> {
@@ -137,7 +143,7 @@ impl Format {
         match (lower.as_str(), self) {
             ("true", Format::Bool) => return Ok(Reading::Bits(1)),
             ("false", Format::Bool) => return Ok(Reading::Bits(0)),
-            ("-nan", _) if self.is_float() => return Ok(Reading::Bits(self.nan() | self.sign_bit())),
+            ("-nan", _) if self.has_nan() => return Ok(Reading::Bits(self.nan() | self.sign_bit())),
             _ => {}
         }
         let unsigned = lower.strip_prefix(['+', '-']).unwrap_or(&lower);
@@ -157,11 +163,6 @@ impl Format {
 enum Reading {
     Bits(u64),
     Number(Float),
-}
-
-fn whole_part(x: &Float) -> i128 {
-    let bounded = x.clone().clamp(&-1e30, &1e30);
-    bounded.to_integer().and_then(|whole| whole.to_i128()).unwrap_or(0)
 }
 
 /// Reads a number without its sign, rounded to odd so that a second rounding is still correct.

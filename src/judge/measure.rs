@@ -2,20 +2,22 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Kind;
+use super::kind::Kind;
 use crate::format::{Format, ldexp};
 use crate::oracle::Truth;
 
 /// The distance from a result to the truth. Every field is finite: distances saturate at `f64::MAX`.
 ///
+/// They are to the nearest point of the oracle's interval, so its width never counts as error. An integer's ULP is 1.
 /// For an overflow the distances are to the overflow threshold, so that the judge can forgive a near miss.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Measure {
-    /// [`Kind::Nan`] or [`Kind::Overflow`] if the result's class differs from the rounded truth's.
+    /// [`Kind::Nan`] or [`Kind::Overflow`] if the result's class differs from the rounded truth's, or if it
+    /// should have saturated.
     pub class_error: Option<Kind>,
     /// |got - t| / ulp(t). Correct rounding is at most 0.5.
     pub ulp: f64,
-    /// How many floats lie from the result to the rounded truth.
+    /// How many values lie from the result to the rounded truth.
     pub steps: u64,
     pub absolute: f64,
     pub relative: f64,
@@ -24,6 +26,9 @@ pub struct Measure {
 impl Measure {
     pub fn of(format: Format, got: u64, truth: &Truth) -> Self {
         let want = truth.want;
+        if truth.any_result {
+            return Measure::default();
+        }
         if format.is_nan(got) != format.is_nan(want) {
             return Measure::unbounded(Kind::Nan);
         }
@@ -32,7 +37,11 @@ impl Measure {
         }
         if format.is_finite(got) && format.is_finite(want) {
             let steps = format.steps_between(got, want);
-            return Measure { steps, ..distance(format, format.to_f64(got), 0.0, truth) };
+            let near = format.to_f64(got);
+            // An f64 holds only the top of a 64-bit integer.
+            let rest = if format.is_float() { 0 } else { format.to_integer(got) - near as i128 };
+            let class_error = (truth.saturated && steps > 0).then_some(Kind::Overflow);
+            return Measure { class_error, steps, ..distance(format, near, rest as f64, truth) };
         }
         if !truth.hi.is_finite() || format.is_negative(got) != format.is_negative(want) {
             return Measure::unbounded(Kind::Overflow);
@@ -70,8 +79,9 @@ fn distance(format: Format, got: f64, extra: f64, truth: &Truth) -> Measure {
     let got_exponent = if got == 0.0 { i32::MIN } else { (got.abs().to_bits() >> 52) as i32 - 1023 };
     let truth_exponent = if truth.hi == 0.0 { -1100 } else { truth.exponent };
     let scale = got_exponent.max(truth_exponent);
-    let [hi, lo] = [truth.hi, truth.lo].map(|part| ldexp(part, truth_exponent - scale));
-    let gap = ((ldexp(got, -scale) - hi) + (ldexp(extra, -scale) - lo)).abs();
+    let [hi, lo, width] = [truth.hi, truth.lo, truth.width].map(|part| ldexp(part, truth_exponent - scale));
+    let outward = ((ldexp(got, -scale) - hi) + (ldexp(extra, -scale) - lo)) * truth.hi.signum();
+    let gap = if outward > 0.0 { (outward - width).max(0.0) } else { outward.abs() };
     let relative = if gap == 0.0 { 0.0 } else { ldexp(gap / truth.hi.abs(), scale - truth_exponent) };
     Measure {
         class_error: None,

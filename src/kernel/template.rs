@@ -129,6 +129,8 @@ pub fn for_format<'i>(table: &DeTable<'i>, format: Format) -> DeTable<'i> {
 /// A format's type in CUDA C++, as a demangled name spells it.
 pub fn ctype(format: Format) -> &'static str {
     match format {
+        Format::E2m1 => "__nv_fp4_e2m1",
+        Format::E8m0 => "__nv_fp8_e8m0",
         Format::E4m3 => "__nv_fp8_e4m3",
         Format::E5m2 => "__nv_fp8_e5m2",
         Format::F16 => "__half",

@@ -1,11 +1,14 @@
 //! Symbolic derivatives, by the chain rule over the catalog's formulas.
 
-use super::catalog::Derivative;
-use super::{Expr, Function, Operator, VARIABLES, parse};
+use super::catalog::{Derivative, Function};
+use super::expr::{Expr, Operator, VARIABLES};
+
+/// Reads a formula of the catalog.
+type Reader = fn(&str) -> Result<Expr, String>;
 
 /// The derivative of `expression` with respect to the variable with this index.
-pub fn differentiate(expression: &Expr, variable: usize) -> Result<Expr, String> {
-    Ok(slope(expression, variable)?.unwrap_or_else(zero))
+pub fn differentiate(expression: &Expr, variable: usize, read: Reader) -> Result<Expr, String> {
+    Ok(slope(expression, variable, read)?.unwrap_or_else(zero))
 }
 
 fn zero() -> Expr {
@@ -13,8 +16,8 @@ fn zero() -> Expr {
 }
 
 /// `None` stands for a zero that is left out, since 0 times an infinite factor would be NaN.
-fn slope(expression: &Expr, variable: usize) -> Result<Option<Expr>, String> {
-    let inner = |operand: &Expr| slope(operand, variable);
+fn slope(expression: &Expr, variable: usize, read: Reader) -> Result<Option<Expr>, String> {
+    let inner = |operand: &Expr| slope(operand, variable, read);
     let result = match expression {
         _ if !expression.uses(variable) => None,
         Expr::Negate(operand) => inner(operand)?.map(negated),
@@ -28,7 +31,7 @@ fn slope(expression: &Expr, variable: usize) -> Result<Option<Expr>, String> {
             let mut sum = None;
             for (position, arg) in args.iter().enumerate() {
                 if let Some(slope) = inner(arg)? {
-                    let outer = partial(function, position)?.substitute_within_limits(args)?;
+                    let outer = partial(function, position, read)?.substitute_within_limits(args)?;
                     sum = plus(sum, Some(times(outer, slope)));
                 }
             }
@@ -36,7 +39,7 @@ fn slope(expression: &Expr, variable: usize) -> Result<Option<Expr>, String> {
         }
         Expr::Where(comparison, operands) => {
             let [left, right, then, otherwise] = &**operands;
-            let (then, otherwise) = (differentiate(then, variable)?, differentiate(otherwise, variable)?);
+            let (then, otherwise) = (differentiate(then, variable, read)?, differentiate(otherwise, variable, read)?);
             Some(Expr::Where(*comparison, Box::new([left.clone(), right.clone(), then, otherwise])))
         }
         _ => Some(Expr::Number(1.into())),
@@ -45,11 +48,11 @@ fn slope(expression: &Expr, variable: usize) -> Result<Option<Expr>, String> {
 }
 
 /// The derivative of a function in one of its arguments, in terms of `x`, `y` and `z`.
-fn partial(function: &Function, position: usize) -> Result<Expr, String> {
+fn partial(function: &Function, position: usize, read: Reader) -> Result<Expr, String> {
     match function.derivative {
         Derivative::Function(derivative) if position == 0 => Ok(Expr::call(derivative)),
         Derivative::Formulas(formulas) if formulas.get(position).is_some_and(|text| !text.is_empty()) => {
-            parse::formula(formulas[position])
+            read(formulas[position])
         }
         _ => Err(format!(
             "the derivative of `{}` in its argument {} is not known",

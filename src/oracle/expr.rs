@@ -4,7 +4,7 @@ use std::fmt;
 
 use rug::Rational;
 
-use super::Function;
+use super::catalog::Function;
 
 /// The names of the arguments, by index.
 pub const VARIABLES: [&str; 3] = ["x", "y", "z"];
@@ -103,7 +103,8 @@ impl Expr {
         })
     }
 
-    fn argument_of(&self, name: &str) -> Option<&Expr> {
+    /// The first operand, if this is a call of the function `name`.
+    pub(super) fn argument_of(&self, name: &str) -> Option<&Expr> {
         match self {
             Expr::Call(function, args) if function.name == name => args.first(),
             _ => None,
@@ -120,6 +121,12 @@ impl Expr {
             _ => (None, &[]),
         };
         first.into_iter().chain(rest)
+    }
+
+    /// Every node of the tree, each before its operands.
+    pub fn nodes(&self) -> impl Iterator<Item = &Expr> {
+        let mut waiting = vec![self];
+        std::iter::from_fn(move || waiting.pop().inspect(|node| waiting.extend(node.children())))
     }
 
     /// Whether the argument with this index occurs.
@@ -166,14 +173,20 @@ impl Expr {
 
     /// The tree with each variable replaced by `values[index]`.
     pub fn substitute(&self, values: &[Expr]) -> Expr {
-        let replace = |child: &Expr| child.substitute(values);
         match self {
             Expr::Variable(index) => values[*index].clone(),
+            _ => self.with_children(|child| child.substitute(values)),
+        }
+    }
+
+    /// The same operation on what `replace` makes of each operand.
+    pub(super) fn with_children(&self, replace: impl Fn(&Expr) -> Expr) -> Expr {
+        match self {
             Expr::Negate(operand) => Expr::Negate(Box::new(replace(operand))),
             Expr::Binary(operator, left, right) => Expr::binary(*operator, replace(left), replace(right)),
             Expr::Call(function, args) => Expr::Call(function, args.iter().map(replace).collect()),
             Expr::Where(test, operands) => Expr::Where(*test, Box::new(operands.each_ref().map(replace))),
-            constant => constant.clone(),
+            leaf => leaf.clone(),
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use super::evaluate::enclose;
 use super::real::{Bound, Effort};
-use super::{Expr, Operator};
+use super::expr::{Expr, Operator};
 use crate::format::{Format, MAX_ARITY};
 
 /// How many nodes may be evaluated in all: a fraction of a second.

@@ -1,20 +1,27 @@
 //! Reads expressions.
 //!
 //! ```text
+//! test    = sum (comparison sum)?
 //! sum     = product (("+" | "-") product)*
 //! product = signed (("*" | "/") signed)*
 //! signed  = ("-" | "+") signed | atom (("^" | "**") signed)?
-//! atom    = number | variable | constant | "(" sum ")" | name "'"* "(" sum ("," sum)* ")"
+//! atom    = number | variable | constant | "(" test ")" | name "'"* "(" sum ("," sum)* ")"
 //!         | "where" "(" sum comparison sum "," sum "," sum ")" | "diff" "(" sum "," variable ")"
 //! ```
 
 use anyhow::{anyhow, ensure};
+use rug::Rational;
 
 use super::derivative::differentiate;
-use super::{Argument, Expr, Function, MAX_DEGREE, Operator, Relation, VARIABLES, number, spelling};
+use super::catalog::{Argument, Function, MAX_DEGREE};
+use super::expr::{Expr, Operator, Relation, VARIABLES};
+use super::{number, spelling};
 
 const MAX_LENGTH: usize = 4096;
 const MAX_NESTING: usize = 100;
+
+/// One side's derivative is taken 2^-this away: too near to show in any format, even times the largest f64.
+const SIDE_STEP_BITS: u32 = 2400;
 
 struct Mistake {
     /// Where it is, in bytes.
@@ -28,25 +35,26 @@ type Result<T> = std::result::Result<T, Mistake>;
 pub fn reference(text: &str) -> anyhow::Result<(Expr, usize)> {
     ensure!(text.len() <= MAX_LENGTH, "an expression may have at most {MAX_LENGTH} characters");
     let mut parser = Parser::new(text);
-    let bare = Function::named(text.trim().trim_end_matches('\''));
-    let expression = match bare {
-        Some(function) => {
-            parser.name();
-            parser.primed(function)
-        }
-        None => parser.whole(),
-    };
-    let expression = expression.map_err(|Mistake { offset, cause }| {
+    let expression = parser.reference().map_err(|Mistake { offset, cause }| {
         let column = text[..offset].chars().count() + 1;
         let shown: String = text.chars().skip(column.saturating_sub(40)).take(80).collect();
         let cut = if shown.len() < text.len() { "part of " } else { "" };
         anyhow!("{cause} (at column {column} of {cut}`{}`)", shown.replace(char::is_control, " "))
     })?;
-    Ok((expression, bare.map_or(parser.arity, |function| function.arguments.len())))
+    Ok((expression, parser.arity))
+}
+
+/// A reference with its derivatives taken just left of the point, and just right of it, if it has any.
+pub fn one_sided(text: &str) -> Option<[Expr; 2]> {
+    let read = |operator| {
+        let mut parser = Parser { side: Some(operator), ..Parser::new(text) };
+        parser.reference().ok().filter(|_| parser.has_derivative)
+    };
+    Some([read(Operator::Subtract)?, read(Operator::Add)?])
 }
 
 /// Reads a formula of the catalog.
-pub fn formula(text: &str) -> std::result::Result<Expr, String> {
+fn formula(text: &str) -> std::result::Result<Expr, String> {
     Parser::new(text).whole().map_err(|mistake| mistake.cause)
 }
 
@@ -56,11 +64,14 @@ struct Parser<'a> {
     nesting: usize,
     /// The number of arguments so far. Differentiating can remove a variable from the tree.
     arity: usize,
+    /// How to step aside from the point at which a derivative is taken.
+    side: Option<Operator>,
+    has_derivative: bool,
 }
 
 impl<'a> Parser<'a> {
     fn new(text: &'a str) -> Self {
-        Parser { text, offset: 0, nesting: 0, arity: 1 }
+        Parser { text, offset: 0, nesting: 0, arity: 1, side: None, has_derivative: false }
     }
 
     /// Skips blanks, and gives what follows.
@@ -97,13 +108,31 @@ impl<'a> Parser<'a> {
         &rest[..length]
     }
 
+    fn reference(&mut self) -> Result<Expr> {
+        let Some(function) = Function::named(self.text.trim().trim_end_matches('\'')) else { return self.whole() };
+        self.name();
+        self.arity = function.arguments.len();
+        self.primed(function)
+    }
+
     fn whole(&mut self) -> Result<Expr> {
-        let expression = self.sum()?;
+        let expression = self.test()?;
         if self.rest().is_empty() {
             self.here(expression.within_limits())
         } else {
             self.expected("an operator")
         }
+    }
+
+    fn relation(&mut self) -> Option<Relation> {
+        Relation::SYMBOLS.into_iter().find(|(symbol, _)| self.take(symbol)).map(|(_, relation)| relation)
+    }
+
+    /// A sum, or a comparison of two, which is 1 where it holds and 0 elsewhere.
+    fn test(&mut self) -> Result<Expr> {
+        let left = self.sum()?;
+        let Some(relation) = self.relation() else { return Ok(left) };
+        Ok(Expr::Where(relation, Box::new([left, self.sum()?, Expr::Number(1.into()), Expr::Number(0.into())])))
     }
 
     fn sum(&mut self) -> Result<Expr> {
@@ -163,7 +192,7 @@ impl<'a> Parser<'a> {
             return Ok(Expr::Number(value));
         }
         if self.take("(") {
-            let inner = self.sum()?;
+            let inner = self.test()?;
             return self.expect(")").map(|()| inner);
         }
         let start = self.offset;
@@ -188,7 +217,7 @@ impl<'a> Parser<'a> {
     fn primed(&mut self, function: &'static Function) -> Result<Expr> {
         let mut body = Expr::call(function);
         while self.take("'") {
-            body = self.here(differentiate(&body, 0))?;
+            body = self.differentiated(body, 0)?;
         }
         Ok(body)
     }
@@ -208,8 +237,7 @@ impl<'a> Parser<'a> {
     fn conditional(&mut self) -> Result<Expr> {
         self.expect("(")?;
         let left = self.sum()?;
-        let Some((_, comparison)) = Relation::SYMBOLS.into_iter().find(|(symbol, _)| self.take(symbol))
-        else {
+        let Some(comparison) = self.relation() else {
             return self.expected("a comparison such as `>`");
         };
         let mut operand = |end: &str| self.sum().and_then(|operand| self.expect(end).map(|()| operand));
@@ -225,7 +253,16 @@ impl<'a> Parser<'a> {
         };
         self.arity = self.arity.max(index + 1);
         self.expect(")")?;
-        self.here(body.within_limits().and_then(|body| differentiate(&body, index)))
+        self.differentiated(body, index)
+    }
+
+    fn differentiated(&mut self, body: Expr, index: usize) -> Result<Expr> {
+        self.has_derivative = true;
+        let slope = self.here(body.within_limits().and_then(|body| differentiate(&body, index, formula)))?;
+        let Some(side) = self.side else { return Ok(slope) };
+        let mut point = [0, 1, 2].map(Expr::Variable);
+        point[index] = Expr::binary(side, Expr::Variable(index), Expr::Number(Rational::from(1) >> SIDE_STEP_BITS));
+        self.here(slope.substitute_within_limits(&point))
     }
 }
 

@@ -1,9 +1,9 @@
 //! What to say about a name that is not known.
 
-use super::{Function, callable};
+use super::catalog::{Function, callable};
 
 /// What functions are called in other libraries.
-const OTHER_NAMES: [(&str, &str); 12] = [
+const OTHER_NAMES: [(&str, &str); 14] = [
     ("ln", "log"),
     ("j0", "bessel_j0"),
     ("j1", "bessel_j1"),
@@ -15,6 +15,8 @@ const OTHER_NAMES: [(&str, &str); 12] = [
     ("k1e", "scaled_modified_bessel_k1"),
     ("expit", "sigmoid"),
     ("swish", "silu"),
+    ("mod", "remainder"),
+    ("nearbyint", "rint"),
     ("psi", "digamma"),
 ];
 

@@ -2,7 +2,7 @@
 
 use std::f64::consts::LOG2_E;
 
-use super::Function;
+use super::function::Function;
 use super::hankel::{self, Thirds};
 use crate::oracle::real::{Constant, PI, Real, series};
 

@@ -2,7 +2,7 @@
 
 use std::f64::consts::{LN_2, LOG2_E, PI as HALF_TURN};
 
-use super::Function;
+use super::function::Function;
 use super::hankel::{self, Thirds};
 use crate::oracle::real::{EULER, PI, Real, series};
 

@@ -2,7 +2,7 @@
 
 use std::f64::consts::{E, FRAC_1_SQRT_2, FRAC_PI_2, FRAC_PI_4, LN_2, PI, SQRT_2, TAU};
 
-use super::Function;
+use super::function::Function;
 use crate::oracle::real::Real;
 
 /// Zeros and poles, and where CUDA's library changes its argument reduction in f32 and in f64.

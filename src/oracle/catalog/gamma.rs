@@ -2,7 +2,7 @@
 
 use rug::{Integer, Rational};
 
-use super::Function;
+use super::function::Function;
 use crate::oracle::real::{Constant, PI, Real, Table};
 
 pub const FUNCTIONS: &[Function] = &[

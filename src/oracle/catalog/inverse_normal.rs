@@ -2,7 +2,7 @@
 
 use std::f64::consts::{FRAC_2_SQRT_PI, PI};
 
-use super::Function;
+use super::function::Function;
 use super::normal::{ROOT_HALF, TWO_OVER_ROOT_PI, before_cancelling, continued_fraction, is_far, scaled_erf};
 use crate::oracle::real::Real;
 

@@ -2,7 +2,7 @@
 
 use std::f64::consts::{FRAC_1_SQRT_2, LOG2_E, SQRT_2};
 
-use super::Function;
+use super::function::Function;
 use crate::oracle::real::{Constant, PI, Real, series};
 
 /// Where Cephes, fdlibm and CUDA change method, and where erf reaches 1 in f32 and f64.

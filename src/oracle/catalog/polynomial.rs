@@ -7,7 +7,7 @@ use std::f64::consts::{FRAC_1_SQRT_2, SQRT_2};
 
 use rug::{Integer, Rational};
 
-use super::{Argument, Function, MAX_DEGREE};
+use super::function::{Argument, Function, MAX_DEGREE};
 use crate::oracle::real::{Real, series};
 
 /// A catalog entry, with its derivative.

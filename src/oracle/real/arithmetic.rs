@@ -4,7 +4,9 @@ use std::ops::{Add, Div, Mul, Neg, Sub};
 
 use rug::float::Round::{Down, Up};
 
-use super::{Bound, Class, Effort, Real};
+use super::bound::Bound;
+use super::enclosure::{Effort, Real};
+use super::short::Class;
 
 impl Real {
     fn sum(&self, other: &Real) -> Real {

@@ -5,7 +5,9 @@ use std::sync::OnceLock;
 use rug::Float;
 use rug::float::{self, Round};
 
-use super::{Bound, Effort, Real, short};
+use super::bound::Bound;
+use super::enclosure::{Effort, Real};
+use super::short;
 
 pub static PI: Constant = Constant::new(|one| built_in(float::Constant::Pi, one));
 pub static LN_2: Constant = Constant::new(|one| built_in(float::Constant::Log2, one));

@@ -5,7 +5,8 @@ use std::ops::RangeInclusive;
 use rug::Float;
 use rug::float::Round;
 
-use super::Real;
+use super::constant::PI;
+use super::enclosure::Real;
 
 pub(super) const ALL: RangeInclusive<f64> = f64::NEG_INFINITY..=f64::INFINITY;
 pub(super) const POSITIVE: RangeInclusive<f64> = 0.0..=f64::INFINITY;
@@ -83,7 +84,7 @@ impl Real {
         }
         match y.sign_bit() {
             _ if *x > 0.0 => (y / x).atan(),
-            Some(negative) => (super::PI.like(y) * 0.5).negated_if(negative) - (x / y).atan(),
+            Some(negative) => (PI.like(y) * 0.5).negated_if(negative) - (x / y).atan(),
             None => y.undecided(),
         }
     }

@@ -4,7 +4,9 @@
 //! has filled and finish with a short series, which is several times faster than calling MPFR.
 
 use super::elementary::{ALL, POSITIVE, native};
-use super::{Constant, LN_2, Real, Table, series};
+use super::constant::{Constant, LN_2, Table};
+use super::enclosure::Real;
+use super::series;
 
 /// Table entries for each doubling.
 const STEPS: i32 = 256;

@@ -7,37 +7,17 @@
 use std::cmp::Ordering;
 
 use rug::float::Round;
-use rug::{Integer, Rational};
+use rug::Rational;
 
-use super::bound::BEYOND;
-use super::{Bound, Certainty, Effort, LN_2, PI, Real};
+use super::bound::{BEYOND, Bound};
+use super::constant::{LN_2, PI};
+use super::enclosure::{Certainty, Effort, Form, Real, Refinement, Scaled};
 
 /// An exact form is dropped when it grows longer than this.
 const MAX_FORM_BITS: u32 = 1 << 13;
 
 /// The largest exponent that a value has without being scaled.
 const MAX_PLAIN_EXPONENT: u32 = 1 << 26;
-
-#[derive(Clone, Debug)]
-pub enum Refinement {
-    Form(Form),
-    Scaled(Scaled),
-}
-
-/// `ratio` * pi^`pi_power` * sqrt(`radicand`).
-#[derive(Clone, Debug)]
-pub struct Form {
-    ratio: Rational,
-    pi_power: i32,
-    radicand: Integer,
-}
-
-/// `significand` * 2^`shift`.
-#[derive(Clone, Debug)]
-pub struct Scaled {
-    significand: Real,
-    shift: Integer,
-}
 
 impl Refinement {
     pub fn negated(&self) -> Refinement {

@@ -5,9 +5,9 @@
 
 use rug::float::Round;
 
-use super::bound::BEYOND;
+use super::bound::{BEYOND, Bound};
 use super::short::Short;
-use super::{Bound, Real};
+use super::enclosure::Real;
 
 /// Enough for every series at every precision that is tried, and few enough for ratios to fit in 64 bits.
 const MAX_TERMS: i64 = 4096;

@@ -2,7 +2,9 @@
 
 use rug::Rational;
 
-use super::{PI, Real, series};
+use super::constant::PI;
+use super::enclosure::Real;
+use super::series;
 
 /// Reducing a larger argument would take more digits of pi than are kept.
 const MAX_EXPONENT: i32 = 8192;

@@ -5,6 +5,8 @@ mod derivatives;
 mod expressions;
 mod hard_cases;
 mod inputs;
+mod results;
+mod rounding;
 mod special_values;
 
 use crate::format::{Format, Value};
