@@ -71,7 +71,9 @@ impl<'a> Batch<'a> {
                     pack(format, len, &mut buffer.bytes, &bits);
                 }
                 // A row of packed values can start in the middle of a byte.
-                Contents::Gated(first) if (first..first + 2).contains(&argument) && format.stored_bits() < 8 => {
+                Contents::Gated(first)
+                    if (first..first + 2).contains(&argument) && format.stored_bits() < 8 =>
+                {
                     let row = signature.rows(len).1;
                     let place = |index: usize| (2 * (index / row) + argument - first) * row + index % row;
                     (0..len).for_each(|index| format.store(&mut buffer.bytes, place(index), bits(index)));

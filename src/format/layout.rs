@@ -179,7 +179,9 @@ impl Format {
     #[inline]
     pub const fn infinity(self) -> Option<u64> {
         match self {
-            Format::E5m2 | Format::F16 | Format::Bf16 | Format::F32 | Format::F64 => Some(self.max_finite() + 1),
+            Format::E5m2 | Format::F16 | Format::Bf16 | Format::F32 | Format::F64 => {
+                Some(self.max_finite() + 1)
+            }
             _ => None,
         }
     }
@@ -332,4 +334,3 @@ impl FromStr for Format {
         })
     }
 }
-

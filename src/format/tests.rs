@@ -3,7 +3,8 @@ use arbtest::arbtest;
 use rug::Float;
 
 const SEED: u64 = 0x5eed_0000_0000_4000;
-const FLOATS: [Format; 7] = [Format::E2m1, Format::E4m3, Format::E5m2, Format::F16, Format::Bf16, Format::F32, Format::F64];
+const FLOATS: [Format; 7] =
+    [Format::E2m1, Format::E4m3, Format::E5m2, Format::F16, Format::Bf16, Format::F32, Format::F64];
 
 /// Runs `property` on a few thousand values of each format, the same ones each time.
 fn for_values(formats: &[Format], property: impl Fn(Format, u64)) {
@@ -97,7 +98,10 @@ fn the_narrowest_formats_have_the_values_that_ocp_gives_them() {
 #[test]
 fn results_round_and_saturate_by_their_format() {
     let round = |format: Format, xs: &[f64]| {
-        xs.iter().map(|&x| format.decimal(format.round(&Float::with_val(53, x)))).collect::<Vec<_>>().join(" ")
+        xs.iter()
+            .map(|&x| format.decimal(format.round(&Float::with_val(53, x))))
+            .collect::<Vec<_>>()
+            .join(" ")
     };
     assert_eq!(round(Format::E2m1, &[0.25, 0.75, 2.5, 5.0, 7.0, -1e9, f64::INFINITY]), "0 1 2 4 6 -6 6");
     assert_eq!(round(Format::E8m0, &[1.49, 1.5, 3.0, 0.74, -1.0, 1e39]), "1 2 4 0.5 nan nan");

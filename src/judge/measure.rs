@@ -80,8 +80,9 @@ fn distance(format: Format, got: f64, extra: f64, truth: &Truth) -> Measure {
     let truth_exponent = if truth.hi == 0.0 { -1100 } else { truth.exponent };
     let scale = got_exponent.max(truth_exponent);
     let [hi, lo, width] = [truth.hi, truth.lo, truth.width].map(|part| ldexp(part, truth_exponent - scale));
-    let outward = ((ldexp(got, -scale) - hi) + (ldexp(extra, -scale) - lo)) * truth.hi.signum();
-    let gap = if outward > 0.0 { (outward - width).max(0.0) } else { outward.abs() };
+    let gap = ((ldexp(got, -scale) - hi) + (ldexp(extra, -scale) - lo)).abs();
+    // However wide it is, an interval does not reach zero.
+    let gap = if got == 0.0 { gap } else { (gap - width).max(0.0) };
     let relative = if gap == 0.0 { 0.0 } else { ldexp(gap / truth.hi.abs(), scale - truth_exponent) };
     Measure {
         class_error: None,

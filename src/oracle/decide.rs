@@ -68,7 +68,8 @@ fn vanishes(value: &Real, Demand { out, fraction_bits }: Demand) -> bool {
 /// The precision to spend on the sign of a value that rounds to zero: enough for terms to cancel up to the fourth
 /// power of an argument. What is still on both sides of zero then, as an identity always is, counts as zero.
 fn deepest_cancellation(args: &[Bound]) -> u32 {
-    let sizes = args.iter().filter(|arg| arg.class() == Class::Normal).map(|arg| arg.exponent().unsigned_abs());
+    let sizes =
+        args.iter().filter(|arg| arg.class() == Class::Normal).map(|arg| arg.exponent().unsigned_abs());
     4 * sizes.max().unwrap_or(0) + 200
 }
 
@@ -103,7 +104,11 @@ fn decide(value: &Real, Demand { out, fraction_bits }: Demand) -> Option<(Truth,
         return None;
     }
     // Under the least subnormal an enclosure can be many times as wide as its inner end.
-    let width = if is_far { 0.0 } else { ldexp(1.0, width_exponent.saturating_sub(inner.exponent() - 1)).min(f64::MAX) };
+    let width = if is_far {
+        0.0
+    } else {
+        ldexp(1.0, width_exponent.saturating_sub(inner.exponent() - 1)).min(f64::MAX)
+    };
     let truth = Truth::of(&inner, width, out);
     let other_want = Some(out.round(&outer.view())).filter(|&other| other != truth.want);
     Some((Truth { other_want, ..truth }, ulp == outer_ulp || !out.is_finite(truth.want) && ulp > 1024))

@@ -39,7 +39,8 @@ fn slope(expression: &Expr, variable: usize, read: Reader) -> Result<Option<Expr
         }
         Expr::Where(comparison, operands) => {
             let [left, right, then, otherwise] = &**operands;
-            let (then, otherwise) = (differentiate(then, variable, read)?, differentiate(otherwise, variable, read)?);
+            let (then, otherwise) =
+                (differentiate(then, variable, read)?, differentiate(otherwise, variable, read)?);
             Some(Expr::Where(*comparison, Box::new([left.clone(), right.clone(), then, otherwise])))
         }
         _ => Some(Expr::Number(1.into())),

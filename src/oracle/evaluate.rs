@@ -1,7 +1,7 @@
 //! One attempt at the value of an expression.
 
-use super::real::{Bound, Effort, Real};
 use super::expr::{Expr, Operator};
+use super::real::{Bound, Effort, Real};
 
 /// Encloses the value of `expression` at `args`.
 pub fn enclose(expression: &Expr, args: &[Bound], effort: Effort) -> Real {

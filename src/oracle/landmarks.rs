@@ -1,8 +1,8 @@
 //! The landmarks of an expression: those of the functions in it, carried back to one of its arguments.
 
 use super::evaluate::enclose;
-use super::real::{Bound, Effort};
 use super::expr::{Expr, Operator};
+use super::real::{Bound, Effort};
 use crate::format::{Format, MAX_ARITY};
 
 /// How many nodes may be evaluated in all: a fraction of a second.

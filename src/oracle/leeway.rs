@@ -62,7 +62,8 @@ impl Leeway {
     /// A rough look, which says yes when in doubt: away from a kink the two sides are the same.
     fn is_at_kink(&self, args: &[Bound]) -> bool {
         self.kinks.iter().any(|pair| {
-            let [a, b] = pair.each_ref().map(|side| enclose(side, args, Effort { precision: 64, careful: false }));
+            let [a, b] =
+                pair.each_ref().map(|side| enclose(side, args, Effort { precision: 64, careful: false }));
             !a.is_nan() && !b.is_nan() && a.compare(&b).is_none_or(|order| order.is_eq())
         })
     }
@@ -74,7 +75,8 @@ fn jumps(expression: &Expr) -> Vec<[Expr; 2]> {
         Expr::Where(_, operands) => Some([operands[0].clone(), operands[1].clone()]),
         _ => node.argument_of("sign").map(|operand| [operand.clone(), Expr::Number(0.into())]),
     };
-    let can_cross = |[a, b]: &[Expr; 2]| a != b && *b != Expr::Infinity && !(a.is_constant() && b.is_constant());
+    let can_cross =
+        |[a, b]: &[Expr; 2]| a != b && *b != Expr::Infinity && !(a.is_constant() && b.is_constant());
     expression.nodes().filter_map(compared).filter(can_cross).unique_by(|[a, b]| format!("{a} {b}")).collect()
 }
 

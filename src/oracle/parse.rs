@@ -12,8 +12,8 @@
 use anyhow::{anyhow, ensure};
 use rug::Rational;
 
-use super::derivative::differentiate;
 use super::catalog::{Argument, Function, MAX_DEGREE};
+use super::derivative::differentiate;
 use super::expr::{Expr, Operator, Relation, VARIABLES};
 use super::{number, spelling};
 
@@ -109,7 +109,9 @@ impl<'a> Parser<'a> {
     }
 
     fn reference(&mut self) -> Result<Expr> {
-        let Some(function) = Function::named(self.text.trim().trim_end_matches('\'')) else { return self.whole() };
+        let Some(function) = Function::named(self.text.trim().trim_end_matches('\'')) else {
+            return self.whole();
+        };
         self.name();
         self.arity = function.arguments.len();
         self.primed(function)
@@ -132,7 +134,10 @@ impl<'a> Parser<'a> {
     fn test(&mut self) -> Result<Expr> {
         let left = self.sum()?;
         let Some(relation) = self.relation() else { return Ok(left) };
-        Ok(Expr::Where(relation, Box::new([left, self.sum()?, Expr::Number(1.into()), Expr::Number(0.into())])))
+        Ok(Expr::Where(
+            relation,
+            Box::new([left, self.sum()?, Expr::Number(1.into()), Expr::Number(0.into())]),
+        ))
     }
 
     fn sum(&mut self) -> Result<Expr> {
@@ -261,7 +266,8 @@ impl<'a> Parser<'a> {
         let slope = self.here(body.within_limits().and_then(|body| differentiate(&body, index, formula)))?;
         let Some(side) = self.side else { return Ok(slope) };
         let mut point = [0, 1, 2].map(Expr::Variable);
-        point[index] = Expr::binary(side, Expr::Variable(index), Expr::Number(Rational::from(1) >> SIDE_STEP_BITS));
+        point[index] =
+            Expr::binary(side, Expr::Variable(index), Expr::Number(Rational::from(1) >> SIDE_STEP_BITS));
         self.here(slope.substitute_within_limits(&point))
     }
 }

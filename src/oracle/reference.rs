@@ -7,11 +7,11 @@ use anyhow::{Result, ensure};
 use rug::Float;
 
 use super::catalog::{Argument, MAX_DEGREE};
+use super::decide::{self, Demand};
 use super::expr::Expr;
 use super::leeway::Leeway;
 use super::real::Bound;
 use super::truth::{Truth, Undecided};
-use super::decide::{self, Demand};
 use super::{landmarks, parse};
 use crate::format::{Format, MAX_ARITY, Value};
 

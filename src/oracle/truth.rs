@@ -24,7 +24,7 @@ pub struct Truth {
     pub lo: f64,
     /// floor(log2 |t|), saturating at ±2^20.
     pub exponent: i32,
-    /// |t| may be this much more than `hi` and `lo` say, at their scale: 0 if they are exact, and at most 2^-30 ULP.
+    /// How far t may be from what `hi` and `lo` say, at their scale: 0 if they are exact, and at most 2^-30 ULP.
     pub width: f64,
     /// Whether t is a zero whose sign nothing fixes.
     pub any_zero_sign: bool,
@@ -70,7 +70,17 @@ impl Truth {
             Class::Normal => (t.significand_parts(), (t.exponent() - 1).clamp(-MAX_EXPONENT, MAX_EXPONENT)),
             _ => ((t.estimate(), 0.0), 0),
         };
-        Truth { want, hi, lo, exponent, width: 0.0, any_zero_sign: false, other_want: None, any_result: false, saturated: false }
+        Truth {
+            want,
+            hi,
+            lo,
+            exponent,
+            width: 0.0,
+            any_zero_sign: false,
+            other_want: None,
+            any_result: false,
+            saturated: false,
+        }
     }
 
     /// t in MPFR, to within `width`.

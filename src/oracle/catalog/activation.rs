@@ -3,9 +3,9 @@
 use rug::Rational;
 
 use super::elementary::log_add_exp;
+use super::function::{Argument, Function};
 use super::normal::ndtr;
 use super::piecewise::{max, min};
-use super::function::{Argument, Function};
 use crate::oracle::real::{Constant, PI, Real};
 
 const WITH_ALPHA: &[Argument] = &[Argument::Real, Argument::Parameter];

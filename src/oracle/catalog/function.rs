@@ -50,7 +50,11 @@ pub struct Function {
 }
 
 impl Function {
-    pub(super) const fn new(name: &'static str, definition: &'static str, evaluation: Evaluation) -> Function {
+    pub(super) const fn new(
+        name: &'static str,
+        definition: &'static str,
+        evaluation: Evaluation,
+    ) -> Function {
         let arguments: &[Argument] = match evaluation {
             Evaluation::Unary(_) => &[Argument::Real],
             Evaluation::Binary(_) => &[Argument::Real; 2],
@@ -70,7 +74,11 @@ impl Function {
         }
     }
 
-    pub(super) const fn unary(name: &'static str, definition: &'static str, evaluate: fn(&Real) -> Real) -> Function {
+    pub(super) const fn unary(
+        name: &'static str,
+        definition: &'static str,
+        evaluate: fn(&Real) -> Real,
+    ) -> Function {
         Function::new(name, definition, Evaluation::Unary(evaluate))
     }
 

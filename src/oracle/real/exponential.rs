@@ -3,8 +3,8 @@
 //! Most other functions rest on `exp` and `ln`. At low precision these two take a value from a table that MPFR
 //! has filled and finish with a short series, which is several times faster than calling MPFR.
 
-use super::elementary::{ALL, POSITIVE, native};
 use super::constant::{Constant, LN_2, Table};
+use super::elementary::{ALL, POSITIVE, native};
 use super::enclosure::Real;
 use super::series;
 

@@ -6,8 +6,8 @@
 
 use std::cmp::Ordering;
 
-use rug::float::Round;
 use rug::Rational;
+use rug::float::Round;
 
 use super::bound::{BEYOND, Bound};
 use super::constant::{LN_2, PI};

@@ -6,8 +6,8 @@
 use rug::float::Round;
 
 use super::bound::{BEYOND, Bound};
-use super::short::Short;
 use super::enclosure::Real;
+use super::short::Short;
 
 /// Enough for every series at every precision that is tried, and few enough for ratios to fit in 64 bits.
 const MAX_TERMS: i64 = 4096;

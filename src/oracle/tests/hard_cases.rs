@@ -117,7 +117,11 @@ fn cancellation_costs_no_accuracy() {
 #[test]
 fn what_cannot_be_decided_is_not_guessed() {
     let at_one = [Value::nearest(Format::F64, 1.0)];
-    for text in ["sign(sin(x)^2 + cos(x)^2 - 1)", "sin(exp(exp(exp(4 * x))))", "airy_ai(-exp(1e6 * x))"] {
+    for text in [
+        "sign(sin(x)^2 + cos(x)^2 - 1)",
+        "sin(exp(exp(exp(4 * x))))",
+        "airy_ai(-exp(1e6 * x)) * exp(1e6 * x)",
+    ] {
         assert_eq!(reference(text).truth(&at_one, Format::F64), Err(Undecided), "{text}");
     }
 }

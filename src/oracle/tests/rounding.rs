@@ -60,7 +60,8 @@ fn they_agree_with_the_standard_library() {
 
 #[test]
 fn only_references_without_arithmetic_count_as_selecting_or_rounding() {
-    for text in ["x", "-abs(x)", "clamp(rint(x), -2^7, 127)", "where(x * y > 1, x, 0.1)", "copysign", "x > 0"] {
+    for text in ["x", "-abs(x)", "clamp(rint(x), -2^7, 127)", "where(x * y > 1, x, 0.1)", "copysign", "x > 0"]
+    {
         assert!(reference(text).only_selects_or_rounds(), "{text}");
     }
     for text in ["x + 0", "floor(x / y)", "where(x > 0, x, 0.01 * x)", "max(exp(x), 1)", "fmod"] {
