@@ -5,9 +5,14 @@ use super::real::{Bound, Effort, Real};
 
 /// Encloses the value of `expression` at `args`.
 pub fn enclose(expression: &Expr, args: &[Bound], effort: Effort) -> Real {
-    let value = |operand: &Expr| enclose(operand, args, effort);
+    enclose_with(expression, &|index| Real::exact(args[index].clone(), effort), effort)
+}
+
+/// Encloses the value of `expression` wherever each variable is within its own enclosure.
+pub fn enclose_with(expression: &Expr, variable: &impl Fn(usize) -> Real, effort: Effort) -> Real {
+    let value = |operand: &Expr| enclose_with(operand, variable, effort);
     match expression {
-        Expr::Variable(index) => Real::exact(args[*index].clone(), effort),
+        Expr::Variable(index) => variable(*index),
         Expr::Number(number) => Real::rational(number, effort),
         Expr::Pi => Real::pi(effort),
         Expr::Infinity => Real::exact(f64::INFINITY, effort),

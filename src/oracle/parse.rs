@@ -9,13 +9,14 @@
 //!         | "where" "(" sum comparison sum "," sum "," sum ")" | "diff" "(" sum "," variable ")"
 //! ```
 
-use anyhow::{anyhow, ensure};
+use anyhow::ensure;
 use rug::Rational;
 
 use super::catalog::{Argument, Function, MAX_DEGREE};
-use super::derivative::differentiate;
-use super::expr::{Expr, Operator, Relation, VARIABLES};
-use super::{number, spelling};
+use super::derivative;
+use super::expr::{Expr, Operator, VARIABLES};
+use super::scanner::{Mistake, Scanner};
+use super::spelling;
 
 const MAX_LENGTH: usize = 4096;
 const MAX_NESTING: usize = 100;
@@ -23,24 +24,13 @@ const MAX_NESTING: usize = 100;
 /// One side's derivative is taken 2^-this away: too near to show in any format, even times the largest f64.
 const SIDE_STEP_BITS: u32 = 2400;
 
-struct Mistake {
-    /// Where it is, in bytes.
-    offset: usize,
-    cause: String,
-}
-
 type Result<T> = std::result::Result<T, Mistake>;
 
 /// Reads a reference. With the tree comes its number of arguments.
 pub fn reference(text: &str) -> anyhow::Result<(Expr, usize)> {
     ensure!(text.len() <= MAX_LENGTH, "an expression may have at most {MAX_LENGTH} characters");
     let mut parser = Parser::new(text);
-    let expression = parser.reference().map_err(|Mistake { offset, cause }| {
-        let column = text[..offset].chars().count() + 1;
-        let shown: String = text.chars().skip(column.saturating_sub(40)).take(80).collect();
-        let cut = if shown.len() < text.len() { "part of " } else { "" };
-        anyhow!("{cause} (at column {column} of {cut}`{}`)", shown.replace(char::is_control, " "))
-    })?;
+    let expression = parser.reference().map_err(|mistake| mistake.within(text))?;
     Ok((expression, parser.arity))
 }
 
@@ -53,14 +43,18 @@ pub fn one_sided(text: &str) -> Option<[Expr; 2]> {
     Some([read(Operator::Subtract)?, read(Operator::Add)?])
 }
 
+/// The derivative of `expression` with respect to the variable with this index.
+pub fn differentiate(expression: &Expr, variable: usize) -> std::result::Result<Expr, String> {
+    derivative::differentiate(expression, variable, formula)
+}
+
 /// Reads a formula of the catalog.
 fn formula(text: &str) -> std::result::Result<Expr, String> {
     Parser::new(text).whole().map_err(|mistake| mistake.cause)
 }
 
 struct Parser<'a> {
-    text: &'a str,
-    offset: usize,
+    text: Scanner<'a>,
     nesting: usize,
     /// The number of arguments so far. Differentiating can remove a variable from the tree.
     arity: usize,
@@ -71,69 +65,31 @@ struct Parser<'a> {
 
 impl<'a> Parser<'a> {
     fn new(text: &'a str) -> Self {
-        Parser { text, offset: 0, nesting: 0, arity: 1, side: None, has_derivative: false }
-    }
-
-    /// Skips blanks, and gives what follows.
-    fn rest(&mut self) -> &'a str {
-        let rest = self.text[self.offset..].trim_start();
-        self.offset = self.text.len() - rest.len();
-        rest
-    }
-
-    fn take(&mut self, symbol: &str) -> bool {
-        let found = self.rest().starts_with(symbol);
-        self.offset += if found { symbol.len() } else { 0 };
-        found
-    }
-
-    fn here<T>(&self, result: std::result::Result<T, String>) -> Result<T> {
-        result.map_err(|cause| Mistake { offset: self.offset, cause })
-    }
-
-    fn expected<T>(&mut self, what: &str) -> Result<T> {
-        let found =
-            self.rest().chars().next().map_or("the end".into(), |c| format!("`{}`", c.escape_debug()));
-        self.here(Err(format!("expected {what}, found {found}")))
-    }
-
-    fn expect(&mut self, symbol: &str) -> Result<()> {
-        if self.take(symbol) { Ok(()) } else { self.expected(&format!("`{symbol}`")) }
-    }
-
-    fn name(&mut self) -> &'a str {
-        let rest = self.rest();
-        let length = rest.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(rest.len());
-        self.offset += length;
-        &rest[..length]
+        Parser { text: Scanner::new(text), nesting: 0, arity: 1, side: None, has_derivative: false }
     }
 
     fn reference(&mut self) -> Result<Expr> {
-        let Some(function) = Function::named(self.text.trim().trim_end_matches('\'')) else {
+        let Some(function) = Function::named(self.text.rest().trim_end().trim_end_matches('\'')) else {
             return self.whole();
         };
-        self.name();
+        self.text.name();
         self.arity = function.arguments.len();
         self.primed(function)
     }
 
     fn whole(&mut self) -> Result<Expr> {
         let expression = self.test()?;
-        if self.rest().is_empty() {
-            self.here(expression.within_limits())
+        if self.text.rest().is_empty() {
+            self.text.here(expression.within_limits())
         } else {
-            self.expected("an operator")
+            self.text.expected("an operator")
         }
-    }
-
-    fn relation(&mut self) -> Option<Relation> {
-        Relation::SYMBOLS.into_iter().find(|(symbol, _)| self.take(symbol)).map(|(_, relation)| relation)
     }
 
     /// A sum, or a comparison of two, which is 1 where it holds and 0 elsewhere.
     fn test(&mut self) -> Result<Expr> {
         let left = self.sum()?;
-        let Some(relation) = self.relation() else { return Ok(left) };
+        let Ok(relation) = self.text.relation() else { return Ok(left) };
         Ok(Expr::Where(
             relation,
             Box::new([left, self.sum()?, Expr::Number(1.into()), Expr::Number(0.into())]),
@@ -144,41 +100,41 @@ impl<'a> Parser<'a> {
         let mut sum = self.product()?;
         loop {
             let operator = match () {
-                () if self.take("+") => Operator::Add,
-                () if self.take("-") => Operator::Subtract,
+                () if self.text.take("+") => Operator::Add,
+                () if self.text.take("-") => Operator::Subtract,
                 () => return Ok(sum),
             };
             sum = Expr::binary(operator, sum, self.product()?);
-            sum = self.here(sum.within_limits())?;
+            sum = self.text.here(sum.within_limits())?;
         }
     }
 
     fn product(&mut self) -> Result<Expr> {
         let mut product = self.signed()?;
         loop {
-            product = if self.take("*") {
+            product = if self.text.take("*") {
                 Expr::binary(Operator::Multiply, product, self.signed()?)
-            } else if self.take("/") {
+            } else if self.text.take("/") {
                 Expr::call_named("div", vec![product, self.signed()?])
             } else {
                 return Ok(product);
             };
-            product = self.here(product.within_limits())?;
+            product = self.text.here(product.within_limits())?;
         }
     }
 
     fn signed(&mut self) -> Result<Expr> {
         self.nesting += 1;
         if self.nesting > MAX_NESTING {
-            return self.here(Err(format!("an expression may nest at most {MAX_NESTING} deep")));
+            return self.text.here(Err(format!("an expression may nest at most {MAX_NESTING} deep")));
         }
-        let expression = if self.take("-") {
+        let expression = if self.text.take("-") {
             Expr::Negate(Box::new(self.signed()?))
-        } else if self.take("+") {
+        } else if self.text.take("+") {
             self.signed()?
         } else {
             let base = self.atom()?;
-            if self.take("^") || self.take("**") {
+            if self.text.take("^") || self.text.take("**") {
                 Expr::call_named("pow", vec![base, self.signed()?])
             } else {
                 base
@@ -189,26 +145,22 @@ impl<'a> Parser<'a> {
     }
 
     fn atom(&mut self) -> Result<Expr> {
-        let rest = self.rest();
-        if rest.starts_with(|c: char| c.is_ascii_digit() || c == '.') {
-            let length = number::length(rest);
-            let value = self.here(number::read(&rest[..length]))?;
-            self.offset += length;
+        if let Some(value) = self.text.number()? {
             return Ok(Expr::Number(value));
         }
-        if self.take("(") {
+        if self.text.take("(") {
             let inner = self.test()?;
-            return self.expect(")").map(|()| inner);
+            return self.text.expect(")").map(|()| inner);
         }
-        let start = self.offset;
-        let name = self.name();
+        let start = self.text.offset;
+        let name = self.text.name();
         if let Some(index) = VARIABLES.iter().position(|variable| *variable == name) {
             self.arity = self.arity.max(index + 1);
             return Ok(Expr::Variable(index));
         }
         match (name, Function::named(name)) {
             (_, Some(function)) => self.call(function, start),
-            ("", _) => self.expected("a number, a name or `(`"),
+            ("", _) => self.text.expected("a number, a name or `(`"),
             ("pi", _) => Ok(Expr::Pi),
             ("inf" | "Infinity", _) => Ok(Expr::Infinity),
             ("nan" | "NaN", _) => Ok(Expr::binary(Operator::Subtract, Expr::Infinity, Expr::Infinity)),
@@ -221,7 +173,7 @@ impl<'a> Parser<'a> {
     /// The call of `function` with its own variables, differentiated once for each `'` that follows.
     fn primed(&mut self, function: &'static Function) -> Result<Expr> {
         let mut body = Expr::call(function);
-        while self.take("'") {
+        while self.text.take("'") {
             body = self.differentiated(body, 0)?;
         }
         Ok(body)
@@ -229,46 +181,44 @@ impl<'a> Parser<'a> {
 
     fn call(&mut self, function: &'static Function, start: usize) -> Result<Expr> {
         let body = self.primed(function)?;
-        self.expect("(")?;
+        self.text.expect("(")?;
         let mut args = vec![self.sum()?];
-        while self.take(",") {
+        while self.text.take(",") {
             args.push(self.sum()?);
         }
-        self.expect(")")?;
+        self.text.expect(")")?;
         check_arguments(function, &args).map_err(|cause| Mistake { offset: start, cause })?;
-        self.here(body.substitute_within_limits(&args).map(Expr::with_log_sum_named))
+        self.text.here(body.substitute_within_limits(&args).map(Expr::with_log_sum_named))
     }
 
     fn conditional(&mut self) -> Result<Expr> {
-        self.expect("(")?;
+        self.text.expect("(")?;
         let left = self.sum()?;
-        let Some(comparison) = self.relation() else {
-            return self.expected("a comparison such as `>`");
-        };
-        let mut operand = |end: &str| self.sum().and_then(|operand| self.expect(end).map(|()| operand));
+        let comparison = self.text.relation()?;
+        let mut operand = |end: &str| self.sum().and_then(|operand| self.text.expect(end).map(|()| operand));
         Ok(Expr::Where(comparison, Box::new([left, operand(",")?, operand(",")?, operand(")")?])))
     }
 
     fn derivative(&mut self) -> Result<Expr> {
-        self.expect("(")?;
+        self.text.expect("(")?;
         let body = self.sum()?;
-        self.expect(",")?;
-        let Some(index) = VARIABLES.iter().position(|variable| self.take(variable)) else {
-            return self.expected("`x`, `y` or `z`");
+        self.text.expect(",")?;
+        let Some(index) = VARIABLES.iter().position(|variable| self.text.take(variable)) else {
+            return self.text.expected("`x`, `y` or `z`");
         };
         self.arity = self.arity.max(index + 1);
-        self.expect(")")?;
+        self.text.expect(")")?;
         self.differentiated(body, index)
     }
 
     fn differentiated(&mut self, body: Expr, index: usize) -> Result<Expr> {
         self.has_derivative = true;
-        let slope = self.here(body.within_limits().and_then(|body| differentiate(&body, index, formula)))?;
+        let slope = self.text.here(body.within_limits().and_then(|body| differentiate(&body, index)))?;
         let Some(side) = self.side else { return Ok(slope) };
         let mut point = [0, 1, 2].map(Expr::Variable);
         point[index] =
             Expr::binary(side, Expr::Variable(index), Expr::Number(Rational::from(1) >> SIDE_STEP_BITS));
-        self.here(slope.substitute_within_limits(&point))
+        self.text.here(slope.substitute_within_limits(&point))
     }
 }
 
