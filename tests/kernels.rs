@@ -47,7 +47,9 @@ fn on_the_gpu(declaration: &Declaration) -> Result<()> {
             gpu.kernel.words_of(case)
         );
     }
-    let drift = snapshot::compare(&gpu.kernel, &keeps_its_contract(&gpu)?)?;
+    let observation = keeps_its_contract(&gpu)?;
+    let accepted = snapshot::load(gpu.kernel.origin.snapshots.as_ref().unwrap(), &gpu.kernel.name)?;
+    let drift = accepted.map(|accepted| snapshot::between(&accepted, &observation));
     ensure!(
         drift.as_ref().is_some_and(|drift| !drift.changed),
         "the GPU differs from the snapshot: {drift:?}"

@@ -8,17 +8,19 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use itertools::Itertools;
 
 use crate::device::{Backend, Choice, Device};
-use crate::elementwise::check::{Effort, Options, check};
+use crate::elementwise::check::Effort;
 use crate::elementwise::subject::Subject;
 use crate::format::Format;
 use crate::kernel::{Declaration, Image, Spec, manifest};
 use crate::report::text;
 use crate::results::Outcome;
-use crate::results::snapshot::{self, Observation};
+use crate::results::snapshot::Observation;
+use crate::suite::elementwise;
 use crate::suite::fuzz::Fuzzer;
+use crate::suite::job::{Job, Judged};
+use crate::suite::run::judge_each;
 use closure::{ClosureDevice, unpack};
 
 /// What messages call PTX that comes as text.
@@ -39,6 +41,11 @@ enum Code {
     File(PathBuf),
     Ptx(String),
     Closure { inputs: Vec<Format>, device: Box<dyn Device> },
+}
+
+enum Kernels {
+    Declared(Vec<Declaration>, Backend),
+    Closure(Box<Subject>),
 }
 
 impl Check {
@@ -140,17 +147,18 @@ impl Check {
 
     /// Judges the kernels. An error means that one could not run; a broken contract is in the [`Report`].
     pub fn run(self) -> Result<Report> {
-        let options = Options { effort: self.effort, ..Options::default() };
+        let job = Job::check(self.effort);
         let mut report = Report { outcomes: Vec::new(), observations: Vec::new() };
-        for subject in self.subjects()? {
-            let subject = subject?;
-            let checked = check(&subject, &options)?;
-            let observation = checked.observation.context("the default seed gives an observation")?;
-            let mut outcome = checked.outcome;
-            outcome.snapshot = snapshot::compare(&subject.kernel, &observation)?;
-            outcome.settle();
+        let mut add = |Judged { outcome, observation }| {
             report.outcomes.push(outcome);
-            report.observations.push(observation);
+            report.observations.push(observation.context("the default seed gives an observation")?);
+            Ok(())
+        };
+        match self.kernels()? {
+            Kernels::Declared(declarations, backend) => {
+                judge_each(&declarations, &backend, &job, |_, judged| add(judged?))?
+            }
+            Kernels::Closure(subject) => add(elementwise::judge(*subject, &job)?)?,
         }
         Ok(report)
     }
@@ -180,11 +188,13 @@ impl Check {
 
     /// The state of a fuzz target, whose [`Fuzzer::run`] judges the cases that some bytes decode to.
     pub fn fuzzer(self) -> Result<Fuzzer> {
-        Fuzzer::new(self.subjects()?.try_collect()?)
+        match self.kernels()? {
+            Kernels::Declared(declarations, backend) => Fuzzer::on(&declarations, &backend),
+            Kernels::Closure(subject) => Fuzzer::new(vec![*subject]),
+        }
     }
 
-    /// The kernels, each loaded only when it is reached.
-    fn subjects(self) -> Result<Box<dyn Iterator<Item = Result<Subject>>>> {
+    fn kernels(self) -> Result<Kernels> {
         let keys = self.keys?;
         let describe = |source: Option<PathBuf>| -> Result<Declaration> {
             Ok(Declaration::from_flags(Spec { source, ..keys.clone().try_into()? }, Vec::new()))
@@ -204,11 +214,10 @@ impl Check {
             }
             Code::Closure { inputs, device } => {
                 let kernel = describe(None)?.load_host(&inputs)?;
-                return Ok(Box::new([Ok(Subject { kernel, device })].into_iter()));
+                return Ok(Kernels::Closure(Box::new(Subject { kernel, device })));
             }
         };
-        let backend = Backend::open(self.device)?;
-        Ok(Box::new(declarations.into_iter().map(move |found| Subject::new(found.load()?, &backend))))
+        Ok(Kernels::Declared(declarations, Backend::open(self.device)?))
     }
 }
 

@@ -6,8 +6,9 @@ use anyhow::{Result, bail, ensure};
 use clap::Args;
 use itertools::Itertools;
 
-use super::select::KernelFlags;
-use super::{Exit, output};
+use super::exit::Exit;
+use super::flags::KernelFlags;
+use super::output;
 use crate::device::Backend;
 use crate::elementwise::compare::{Distribution, Options, compare};
 use crate::elementwise::subject::Subject;

@@ -5,7 +5,8 @@ use clap::Args;
 use indicatif::{ProgressBar, ProgressStyle};
 use itertools::Itertools;
 
-use super::{Exit, output};
+use super::exit::Exit;
+use super::output;
 use crate::device::doctor::compare::{Agreement, Mismatch};
 use crate::device::doctor::installation::{FoundCompiler, Installation};
 use crate::device::doctor::{Diagnosis, checksums};

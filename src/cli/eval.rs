@@ -8,9 +8,10 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::select::KernelFlags;
+use super::exit::Exit;
+use super::flags::KernelFlags;
+use super::output;
 use super::values::Values;
-use super::{Exit, output};
 use crate::device::Backend;
 use crate::elementwise::check::launches::{Arrangement, Prober};
 use crate::elementwise::generate::Generator;

@@ -4,9 +4,10 @@ use anyhow::Result;
 use clap::Args;
 use itertools::Itertools;
 
-use super::select::KernelFlags;
+use super::exit::Exit;
+use super::flags::KernelFlags;
+use super::output;
 use super::values::Values;
-use super::{Exit, output};
 use crate::device::Backend;
 use crate::elementwise::explain::explain;
 use crate::elementwise::subject::Subject;

@@ -7,10 +7,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 
-use super::select::{BuildFlags, DEFAULT_MANIFEST};
-use super::{Exit, output};
+use super::exit::Exit;
+use super::flags::BuildFlags;
+use super::output;
 use crate::format::Format;
 use crate::suite::init::{Given, draft};
+use crate::suite::select::DEFAULT_MANIFEST;
 
 #[derive(Args)]
 pub struct Init {

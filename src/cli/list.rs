@@ -5,7 +5,8 @@ use clap::Args;
 use itertools::Itertools;
 use serde_json::json;
 
-use super::{Exit, output};
+use super::exit::Exit;
+use super::output;
 use crate::kernel::bundled;
 use crate::oracle::catalog;
 use crate::report::text;

@@ -5,7 +5,9 @@ mod compare;
 mod completions;
 mod doctor;
 mod eval;
+mod exit;
 mod explain;
+mod flags;
 mod init;
 mod list;
 mod merge;
@@ -14,9 +16,9 @@ mod reference;
 mod report;
 mod resume;
 mod run;
-mod select;
 mod sinks;
 mod sweep;
+mod terms;
 mod values;
 
 use std::ffi::OsString;
@@ -24,6 +26,8 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{Parser, Subcommand};
+
+use exit::Exit;
 
 /// Tells how wrong a GPU math kernel is, where, why, and whether that changed.
 #[derive(Parser)]
@@ -64,14 +68,6 @@ enum Command {
     Doctor(doctor::Doctor),
 }
 
-/// How a command ended. The worst of several is the greatest.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Exit {
-    Well = 0,
-    Broken = 1,
-    CouldNotRun = 2,
-}
-
 impl Command {
     fn run(self) -> Result<Exit> {
         match self {
@@ -92,7 +88,7 @@ impl Command {
 }
 
 pub fn main() -> ExitCode {
-    let cli = Cli::parse_from(select::flags_as_words(std::env::args_os()).into_iter().map(shield_negative));
+    let cli = Cli::parse_from(flags::flags_as_words(std::env::args_os()).into_iter().map(shield_negative));
     let exit = cli.command.run().unwrap_or_else(|error| {
         output::error(&error);
         Exit::CouldNotRun

@@ -4,8 +4,9 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use rayon::prelude::*;
 
+use super::exit::Exit;
+use super::output;
 use super::values::Values;
-use super::{Exit, output};
 use crate::format::Format;
 use crate::kernel::Args as Arguments;
 use crate::oracle::Reference;

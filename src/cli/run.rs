@@ -1,28 +1,22 @@
-//! What commands that judge whole kernels share: their flags, the loop over kernels, and the printing.
+//! What commands that judge whole kernels share: their flags, and the printing.
 
-use std::sync::atomic::{AtomicBool, Ordering};
-
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use clap::Args;
 
-use super::select::KernelFlags;
+use super::exit::Exit;
+use super::flags::KernelFlags;
 use super::sinks::Sinks;
-use super::{Exit, output, resume};
+use super::{output, resume};
 use crate::device::{Backend, gpu};
-use crate::elementwise::check;
-use crate::elementwise::subject::Subject;
 use crate::format::DEFAULT_SEED;
-use crate::kernel::Declaration;
 use crate::report::text;
-use crate::results::{NotRun, Outcome, Results};
-use crate::suite::accept;
-
-/// Set by Ctrl-C in a command that catches it. No further kernel is started.
-pub static STOP: AtomicBool = AtomicBool::new(false);
+use crate::results::{NotRun, Results};
+use crate::suite::job::{Job, Strategy};
+use crate::suite::run::judge_each;
 
 #[derive(Args, Clone)]
 pub struct Run {
-    /// Bundled names, manifests, .ptx, .cubin or .cu files, python:OPERATOR or command:COMMAND [default: ./ulpscope.toml, else all bundled]
+    /// Bundled names, manifests, .ptx, .cubin or .cu files, python:OPERATOR or command:COMMAND [default: ./ulpscope.toml]
     #[arg(value_name = "KERNEL")]
     pub kernels: Vec<String>,
     /// Seeds the random inputs. Any other than the default judges the contract but not the snapshot
@@ -32,7 +26,7 @@ pub struct Run {
     #[arg(long, value_name = "LO..HI")]
     pub range: Option<String>,
     /// Add what is found to the manifest as known deviations, so that only a regression fails
-    #[arg(long, conflicts_with = "max_ulp")]
+    #[arg(long, conflicts_with = "TermFlags")]
     pub accept_known: bool,
     /// Print the results as JSON
     #[arg(long)]
@@ -44,71 +38,47 @@ pub struct Run {
 }
 
 impl Run {
-    /// Judges each kernel with `judge` and gives out the results. One that cannot run does not stop the others.
-    pub fn each(&self, judge: impl FnMut(&Subject) -> Result<Outcome>) -> Result<Exit> {
-        self.sinks.finish(&self.collect(&self.kernels, judge), self.json)
+    /// Judges each kernel and gives out the results.
+    pub fn each(&self, strategy: Strategy) -> Result<Exit> {
+        let (_, exit) =
+            self.sinks.deliver(self.json, |results| self.collect(&self.kernels, strategy, results))?;
+        Ok(exit)
     }
 
     /// Judges the kernels that `words` name, and prints each outcome and error as it comes.
-    pub fn collect(&self, words: &[String], judge: impl FnMut(&Subject) -> Result<Outcome>) -> Results {
-        let mut results = Results::new(Vec::new());
-        if let Err(error) = self.collect_into(&mut results, words, judge) {
-            output::error(&error);
-            results.errors.push(NotRun { name: "ulpscope".into(), message: format!("{error:#}") });
-        }
-        results
-    }
-
-    fn collect_into(
-        &self,
-        results: &mut Results,
-        words: &[String],
-        mut judge: impl FnMut(&Subject) -> Result<Outcome>,
-    ) -> Result<()> {
+    pub fn collect(&self, words: &[String], strategy: Strategy, results: &mut Results) -> Result<()> {
+        let job =
+            Job { seed: self.seed, range: self.range.clone(), accept_known: self.accept_known, strategy };
         let declarations = self.flags.select(words)?;
         let backend = Backend::open(self.flags.device)?;
+        let done = |results: &Results| results.kernels.len() + results.errors.len();
+        let saved = done(results);
         if let Some(earlier) = resume::earlier_results()? {
             *results = earlier;
         }
-        let remaining = declarations.iter().skip(results.kernels.len() + results.errors.len());
-        for declaration in remaining.take_while(|_| !STOP.load(Ordering::Relaxed)) {
-            if gpu::is_lost() {
-                resume::start_again(results)?;
-            }
-            match self.judge_one(declaration, &backend, &mut judge) {
-                Ok(outcome) => {
+        judge_each(&declarations[done(results) - saved..], &backend, &job, |declaration, judged| {
+            match judged {
+                Ok(judged) => {
                     if !self.json {
-                        output::print(text::outcome(&outcome))?;
+                        output::print(text::outcome(&judged.outcome))?;
                     }
-                    results.kernels.push(outcome);
+                    results.kernels.push(judged.outcome);
                 }
                 Err(error) => {
-                    let name = declaration.name();
-                    results.errors.push(NotRun { name: name.clone(), message: format!("{error:#}") });
-                    output::error(&if declarations.len() > 1 { error.context(name) } else { error });
+                    results.errors.push(NotRun::new(&declaration.name(), &error));
+                    output::error(&if declarations.len() > 1 {
+                        error.context(declaration.name())
+                    } else {
+                        error
+                    });
                 }
             }
-        }
+            if gpu::is_lost() && done(results) - saved < declarations.len() {
+                resume::start_again(results)?;
+            }
+            Ok(())
+        })?;
+        results.uncovered.extend(self.flags.selection(words)?.uncovered(&declarations));
         Ok(())
-    }
-
-    fn judge_one(
-        &self,
-        declaration: &Declaration,
-        backend: &Backend,
-        mut judge: impl FnMut(&Subject) -> Result<Outcome>,
-    ) -> Result<Outcome> {
-        let mut subject = Subject::new(declaration.load()?, backend)?;
-        let outcome = if self.accept_known {
-            let options = check::Options { seed: self.seed, range: self.range.clone(), ..Default::default() };
-            accept::accept(&mut subject, &options, judge)?
-        } else {
-            judge(&subject)?
-        };
-        ensure!(
-            !(gpu::is_lost() && outcome.passed()),
-            "a fault or hang that the contract allows ended the GPU's work early; try --device cpu"
-        );
-        Ok(outcome)
     }
 }

@@ -5,10 +5,11 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::Args;
 
-use super::{Exit, output};
+use super::exit::Exit;
+use super::output;
+use crate::report::destination::{Destination, Medium};
 use crate::report::{junit, markdown, text};
-use crate::results::Results;
-use crate::store::files;
+use crate::results::{NotRun, Results};
 
 #[derive(Args, Clone, Default)]
 pub struct Sinks {
@@ -21,25 +22,37 @@ pub struct Sinks {
 }
 
 impl Sinks {
-    /// Prints the JSON, or the totals under outcomes that are already printed, and writes the files.
-    pub fn finish(&self, results: &Results, json: bool) -> Result<Exit> {
+    /// Gives out what `gather` yields: the JSON, or the totals under outcomes that are already printed, and the
+    /// files. If it fails, the files hold its error, so that none is left from a run that passed.
+    pub fn deliver(
+        &self,
+        json: bool,
+        gather: impl FnOnce(&mut Results) -> Result<()>,
+    ) -> Result<(Results, Exit)> {
+        let claim = |path: &Option<PathBuf>, medium| {
+            path.as_ref().map(|path| Destination::claim(path, medium)).transpose()
+        };
+        let (junit, markdown) =
+            (claim(&self.junit, Medium::Junit)?, claim(&self.markdown, Medium::Markdown)?);
+        let mut results = Results::new(Vec::new());
+        if let Err(error) = gather(&mut results) {
+            output::error(&error);
+            results.errors.push(NotRun::new("ulpscope", &error));
+        }
         let declared = results.kernels.len() + results.errors.len();
         // A lone error is all there is to say.
         if json && (declared > 1 || results.errors.is_empty()) {
-            output::json(results)?;
-        } else if declared > 1 {
-            output::print(format!("\n{}\n", text::totals(results)))?;
+            output::json(&results)?;
+        } else if declared > 1 || !results.uncovered.is_empty() {
+            output::print(format!("\n{}", text::ending(&results)))?;
         }
-        if let Some(path) = &self.junit {
-            files::write(path, junit::render(results))?;
-        }
-        if let Some(path) = &self.markdown {
-            files::write(path, markdown::render(results))?;
-        }
-        Ok(match (results.errors.len(), results.failures()) {
+        junit.map(|file| file.write(&junit::render(&results))).transpose()?;
+        markdown.map(|file| file.write(&markdown::render(&results))).transpose()?;
+        let exit = match (results.errors.len(), results.failures()) {
             (0, 0) => Exit::Well,
             (0, _) => Exit::Broken,
             _ => Exit::CouldNotRun,
-        })
+        };
+        Ok((results, exit))
     }
 }

@@ -1,15 +1,17 @@
 //! `ulpscope sweep`.
 
 use std::sync::atomic::Ordering;
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use clap::Args;
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use super::Exit;
-use super::run::{Run, STOP};
-use crate::elementwise::sweep::{Options, Shard, Watch, sweep};
+use super::exit::Exit;
+use super::run::Run;
+use crate::elementwise::sweep::{Options, Shard};
+use crate::suite::job::{STOP, Strategy};
 
 /// A sweep that ends sooner shows no progress bar.
 const QUIET: Duration = Duration::from_millis(500);
@@ -36,8 +38,6 @@ fn seconds(text: &str) -> Result<Duration> {
 impl Sweep {
     pub fn run(self) -> Result<Exit> {
         let options = Options {
-            seed: self.run.seed,
-            range: self.run.range.clone(),
             shard: self.shard.unwrap_or(Shard::WHOLE),
             is_mergeable: self.shard.is_some(),
             search_time: self.seconds,
@@ -51,19 +51,25 @@ impl Sweep {
         };
         ctrlc::set_handler(on_interrupt).context("cannot catch Ctrl-C")?;
         let style = ProgressStyle::with_template("{msg} {wide_bar} {percent}%, {eta} left")?;
-        let exit = self.run.each(|subject| {
-            let bar =
-                ProgressBar::no_length().with_style(style.clone()).with_message(subject.kernel.name.clone());
-            let progress = |done, total| {
+        let shown: Mutex<Option<ProgressBar>> = Mutex::new(None);
+        let progress = |name: &str, done, total| {
+            let mut shown = shown.lock().unwrap_or_else(PoisonError::into_inner);
+            shown.take_if(|bar| done == total || bar.message() != name);
+            if done < total {
+                let new = || {
+                    ProgressBar::no_length()
+                        .with_style(style.clone())
+                        .with_message(name.to_owned())
+                        .with_finish(ProgressFinish::AndClear)
+                };
+                let bar = shown.get_or_insert_with(new);
                 if bar.elapsed() > QUIET {
                     bar.set_length(total);
                     bar.set_position(done);
                 }
-            };
-            let outcome = sweep(subject, &options, &Watch { stop: &STOP, progress: &progress });
-            bar.finish_and_clear();
-            outcome
-        })?;
+            }
+        };
+        let exit = self.run.each(Strategy::Sweep { options, progress: &progress })?;
         Ok(if STOP.load(Ordering::Relaxed) { Exit::CouldNotRun } else { exit })
     }
 }

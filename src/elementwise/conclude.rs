@@ -12,7 +12,7 @@ use crate::judge::HISTOGRAM_EDGES;
 use crate::judge::Kind;
 use crate::judge::contract::{Known, Limit};
 use crate::kernel::Kernel;
-use crate::results::{Bucket, Finding, Group, Outcome, Span, Status};
+use crate::results::{Bucket, Finding, Group, Outcome, Span};
 
 /// `covered_all` says that every input in the generator's range was tried.
 pub fn conclude(
@@ -35,17 +35,17 @@ pub fn conclude(
         group(known.kind, tally, Some(known.reason.clone()))
     };
     let edges = HISTOGRAM_EDGES.map(Some).into_iter().chain([None]);
-    let mut outcome = Outcome {
+    Ok(Outcome {
         name: kernel.name.clone(),
         function: kernel.reference.to_string(),
         dtype: kernel.dtype,
         out_dtype: kernel.output,
         device: subject.device.name().into(),
         hardware: subject.device.hardware(),
-        verdict: Status::Fail,
         inputs: summary.inputs,
         exhaustive: covered_all && summary.unjudged == 0,
         unjudged: summary.unjudged,
+        coverage: summary.coverage(not_tried(generator, covered_all)),
         inexact: false,
         max_ulp: summary.max_ulp(),
         mean_ulp: summary.mean_ulp(),
@@ -72,9 +72,18 @@ pub fn conclude(
         digest: None,
         shard: None,
         notes: subject.device.notes(),
-    };
-    outcome.settle();
-    Ok(outcome)
+    })
+}
+
+/// The inputs that a run leaves out whatever it finds.
+fn not_tried(generator: &Generator, covered_all: bool) -> Vec<String> {
+    let axis = &generator.axes[0];
+    let outside = (axis.range != Interval::all(axis.format))
+        .then(|| format!("x outside {}", axis.range.text(axis.format)));
+    outside
+        .into_iter()
+        .chain((!covered_all).then(|| "the inputs that the search did not draw".into()))
+        .collect()
 }
 
 /// One minimized finding for each kind of failure in the summary. Unless it `covered_all` inputs, the

@@ -123,10 +123,6 @@ impl Declaration {
         let load = || {
             let reference = Reference::parse(self.function()?).context(Key::named("function"))?;
             let (dtype, output) = self.formats()?;
-            ensure!(
-                output.is_float(),
-                "results must be floats, not {output}: name their format with out-dtype"
-            );
             let (code, signature) = code(&reference, dtype, output)?;
             Ok(Kernel {
                 name: self.name(),

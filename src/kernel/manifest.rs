@@ -13,6 +13,7 @@ use serde::Deserialize;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue, Deserializer};
 
+use super::spec::Snapshots;
 use super::template::{self, Variant};
 use super::{Declaration, Images, Origin, Place, Spec, StoredPath};
 use crate::format::Format;
@@ -82,7 +83,11 @@ pub fn parse(text: &str, location: &StoredPath) -> Result<Vec<Declaration>> {
     }
     if declarations.len() > 1 {
         for declaration in &mut declarations {
-            declaration.origin.words.extend(["--kernel".to_owned(), declaration.name()]);
+            let name = declaration.name();
+            declaration.origin.words.extend(match name.starts_with('-') {
+                true => vec![format!("--kernel={name}")],
+                false => vec!["--kernel".to_owned(), name],
+            });
         }
     }
     Ok(declarations)
@@ -188,7 +193,11 @@ impl Manifest<'_> {
         let origin = Origin {
             words: vec![self.path().display().to_string()],
             manifest,
-            snapshots: Some(folder.join(spec.snapshots.as_deref().unwrap_or(Path::new("snapshots")))),
+            snapshots: Some(folder.join(match &spec.snapshots {
+                Some(Snapshots::Folder(path)) => path,
+                _ => Path::new("snapshots"),
+            })),
+            needs_snapshot: !matches!(spec.snapshots, Some(Snapshots::Kept(false))),
             corpus: Some(folder.join(spec.corpus.as_deref().unwrap_or(Path::new("corpus")))),
         };
         let place = Place { file: self.path().to_owned(), line: self.line(span), key_lines };

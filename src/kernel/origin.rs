@@ -18,6 +18,8 @@ pub struct Origin {
     /// The manifest on disk that declares it.
     pub manifest: Option<PathBuf>,
     pub snapshots: Option<StoredPath>,
+    /// Whether it is a fault for the snapshot to be missing.
+    pub needs_snapshot: bool,
     pub corpus: Option<StoredPath>,
 }
 

@@ -41,6 +41,7 @@ pub struct Spec {
     pub fuel: Option<u64>,
     pub max_length: Option<u64>,
 
+    pub profile: Option<Profile>,
     pub max_ulp: Option<LimitTerm>,
     pub max_steps: Option<LimitTerm>,
     pub max_abs: Option<LimitTerm>,
@@ -48,19 +49,51 @@ pub struct Spec {
     pub or_abs: Option<LimitTerm>,
     pub relatively_equal: Option<RelativelyEqual>,
     pub domain: Option<DomainTerm>,
-    pub flush_inputs: bool,
-    pub flush_outputs: bool,
+    pub flush_inputs: Option<bool>,
+    pub flush_outputs: Option<bool>,
     pub zero_sign: Option<bool>,
     pub region: Vec<RegionTerms>,
     pub known: Vec<KnownTerms>,
     pub require_ptx: Vec<String>,
     pub forbid_ptx: Vec<String>,
 
-    pub snapshots: Option<PathBuf>,
+    pub snapshots: Option<Snapshots>,
     pub corpus: Option<PathBuf>,
 }
 
+#[derive(Clone, Debug, Deserialize)]
+#[serde(untagged, expecting = "expected a folder in quotes, or false")]
+pub enum Snapshots {
+    Folder(PathBuf),
+    Kept(bool),
+}
+
+/// One word for a set of terms.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Profile {
+    Strict,
+    Ml,
+}
+
 impl Spec {
+    /// Takes the contract's terms that `other` states. Its regions and known deviations come before these.
+    pub fn override_terms(&mut self, other: &Spec) {
+        macro_rules! replace {
+            ($($term:ident),*) => {$(self.$term = other.$term.clone().or(self.$term.take());)*};
+        }
+        macro_rules! prepend {
+            ($($term:ident),*) => {$(drop(self.$term.splice(..0, other.$term.iter().cloned()));)*};
+        }
+        // These two bound the same thing, so either replaces both.
+        if other.max_ulp.is_some() || other.max_steps.is_some() {
+            (self.max_ulp, self.max_steps) = (None, None);
+        }
+        replace!(profile, max_ulp, max_steps, max_abs, max_rel, or_abs, relatively_equal, domain);
+        replace!(flush_inputs, flush_outputs, zero_sign, max_length);
+        prepend!(region, known, require_ptx, forbid_ptx);
+    }
+
     /// How the source is built, with its paths relative to `folder`.
     pub fn build_options(&self, folder: &StoredPath) -> compile::Options {
         let include = self.include.iter().map(|path| folder.folder().join(path)).collect();
@@ -81,8 +114,8 @@ impl Spec {
             })?,
             bounds,
             domain: domain.context(Key::named("domain"))?.unwrap_or_default(),
-            flush_inputs: self.flush_inputs,
-            flush_outputs: self.flush_outputs,
+            flush_inputs: self.flush_inputs.unwrap_or(false),
+            flush_outputs: self.flush_outputs.unwrap_or(false),
             zero_sign: self.zero_sign.unwrap_or(true),
             require_ptx: self.require_ptx.clone(),
             forbid_ptx: self.forbid_ptx.clone(),

@@ -34,9 +34,14 @@ fn not_run(error: &NotRun) -> Markup {
 }
 
 fn judged(outcome: &Outcome) -> Markup {
-    let kind = outcome.findings.first().map_or("snapshot".to_owned(), |finding| finding.kind.to_string());
+    let kind =
+        outcome.findings.first().map_or(
+            if outcome.shortfall().is_some() { "unjudged" } else { "snapshot" }.to_owned(),
+            |finding| finding.kind.to_string(),
+        );
     let worse = outcome.snapshot.iter().flat_map(|drift| &drift.worse).map(|change| visible(change));
-    let causes = outcome.findings.iter().map(text::finding_heading).chain(worse).join("; ");
+    let causes =
+        outcome.findings.iter().map(text::finding_heading).chain(outcome.shortfall()).chain(worse).join("; ");
     html! {
         testcase name=(visible(&outcome.name)) classname={ "ulpscope." (visible(&outcome.device)) } {
             @if outcome.passed() {

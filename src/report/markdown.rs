@@ -79,6 +79,7 @@ pub fn render(results: &Results) -> String {
             parts.push(format!("### {} is better than its snapshot\n\n{changes}", code(&outcome.name)));
         }
     }
+    parts.extend((!results.uncovered.is_empty()).then(|| block(&text::uncovered(results).join("\n"))));
     if passed.len() > UNFOLDED_ROWS {
         let title = format!("<summary>{} kernels pass</summary>", passed.len());
         parts.push(format!("<details>{title}\n\n{}\n</details>\n", overview(&passed)));

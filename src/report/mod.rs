@@ -1,6 +1,7 @@
 //! Renders outcomes. Nothing here judges anything.
 
 pub mod comparison;
+pub mod destination;
 pub mod explanation;
 pub mod html;
 pub mod junit;

@@ -6,7 +6,7 @@ use anstyle::{AnsiColor, Style};
 use itertools::Itertools;
 
 use crate::format::decimal;
-use crate::results::{Example, Finding, Outcome, Results, Span};
+use crate::results::{Example, Finding, Outcome, Results, Span, Uncovered};
 
 const GOOD: Style = AnsiColor::Green.on_default().bold();
 const BAD: Style = AnsiColor::Red.on_default().bold();
@@ -175,6 +175,8 @@ pub fn remarks(outcome: &Outcome) -> Vec<(&'static str, String)> {
         let lines = outcome.unreached_branches.iter().join(", ");
         remarks.push(("unreached", format!("one side of the branches at PTX lines {lines}")));
     }
+    let not_tried = &outcome.coverage.not_tried;
+    remarks.extend((!not_tried.is_empty()).then(|| ("not tried", not_tried.join("; "))));
     remarks.extend(outcome.notes.iter().map(|note| ("note", note.clone())));
     remarks.into_iter().map(|(label, line)| (label, visible(&line))).collect()
 }
@@ -190,6 +192,9 @@ fn write_outcome(out: &mut String, outcome: &Outcome) -> fmt::Result {
     writeln!(out)?;
     for finding in &outcome.findings {
         write!(out, "{BAD}FAIL{BAD:#} {name}  {}\n{}", finding_heading(finding), finding_details(finding))?;
+    }
+    if let Some(shortfall) = outcome.shortfall().filter(|_| outcome.findings.is_empty()) {
+        writeln!(out, "{BAD}FAIL{BAD:#} {name}  {shortfall}")?;
     }
     for (label, line) in remarks(outcome) {
         let style = match label {
@@ -212,6 +217,23 @@ pub fn totals(results: &Results) -> String {
     let (run, failed, not_run) = (results.kernels.len(), results.failures(), results.errors.len());
     let plural = if run + not_run == 1 { "" } else { "s" };
     format!("{} kernel{plural}: {} pass, {failed} fail, {not_run} could not run", run + not_run, run - failed)
+}
+
+/// A line for each source that has entries which no kernel names.
+pub fn uncovered(results: &Results) -> Vec<String> {
+    /// Libraries instantiate a template hundreds of times, and the JSON has them all.
+    const LISTED: usize = 8;
+    let line = |Uncovered { source, entries }: &Uncovered| {
+        let more = (entries.len() > LISTED).then(|| format!("and {} more", entries.len() - LISTED));
+        let names = entries.iter().take(LISTED).cloned().chain(more).join(", ");
+        visible(&format!("uncovered: no kernel names these entries of {source}: {names}"))
+    };
+    results.uncovered.iter().map(line).collect()
+}
+
+/// What follows the outcomes.
+pub fn ending(results: &Results) -> String {
+    uncovered(results).into_iter().chain([totals(results)]).map(|line| line + "\n").collect()
 }
 
 pub fn outcome(outcome: &Outcome) -> String {

@@ -1,6 +1,12 @@
 //! Outcomes and snapshots, as plain data.
 
+mod document;
+mod example;
+mod finding;
 mod outcome;
 pub mod snapshot;
 
-pub use outcome::*;
+pub use document::{NotRun, Results, Uncovered, VERSION};
+pub use example::{Decimals, Example, Peak};
+pub use finding::{Finding, Group, Span};
+pub use outcome::{Bucket, Coverage, Drift, Outcome, Verdict};

@@ -1,75 +1,20 @@
-//! What a run found, as data. It is the JSON that `--json` prints, and all that renderers see.
+//! What a run found about one kernel, and the verdict that follows from it.
 
-use std::path::Path;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use anyhow::{Context, Result, ensure};
-use serde::{Deserialize, Serialize};
-
-use crate::format::{Case, Format, Interval};
-use crate::judge::Kind;
-use crate::store::files::{self, MIB};
-
-pub const VERSION: u32 = 1;
-
-const MAX_BYTES: u64 = 1024 * MIB;
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Results {
-    pub version: u32,
-    pub kernels: Vec<Outcome>,
-    /// The kernels that could not run.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub errors: Vec<NotRun>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct NotRun {
-    pub name: String,
-    pub message: String,
-}
-
-impl Results {
-    pub fn new(kernels: Vec<Outcome>) -> Self {
-        Results { version: VERSION, kernels, errors: Vec::new() }
-    }
-
-    /// Reads what `check --json` or `sweep --json` printed.
-    pub fn read(path: &Path) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct Versioned {
-            version: u32,
-        }
-        let (text, name) = (files::read_text(path, MAX_BYTES)?, path.display());
-        let not_results = || format!("{name} is not what `check --json` or `sweep --json` prints");
-        let Versioned { version } = serde_json::from_str(&text).with_context(not_results)?;
-        ensure!(
-            version == VERSION,
-            "{name}: this ulpscope reads results of version {VERSION}, not {version}"
-        );
-        let results: Results = serde_json::from_str(&text).with_context(not_results)?;
-        ensure!(results.kernels.len() + results.errors.len() > 0, "{name} holds no results");
-        Ok(results)
-    }
-
-    pub fn append(&mut self, other: Results) {
-        self.kernels.extend(other.kernels);
-        self.errors.extend(other.errors);
-    }
-
-    pub fn failures(&self) -> usize {
-        self.kernels.iter().filter(|outcome| !outcome.passed()).count()
-    }
-}
+use super::{Example, Finding, Group, Peak};
+use crate::format::Format;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Status {
+pub enum Verdict {
     Pass,
     Fail,
 }
 
 /// The result for one kernel.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(remote = "Self")]
 pub struct Outcome {
     pub name: String,
     pub function: String,
@@ -77,12 +22,13 @@ pub struct Outcome {
     pub out_dtype: Format,
     pub device: String,
     pub hardware: String,
-    pub verdict: Status,
     /// The inputs that were judged.
     pub inputs: u64,
     /// Whether every input, within any `--range`, was judged.
     pub exhaustive: bool,
     pub unjudged: u64,
+    #[serde(default = "Coverage::unrecorded")]
+    pub coverage: Coverage,
     /// Whether a GPU may give other bits, because the CPU cannot tell how the assembler fuses.
     #[serde(default)]
     pub inexact: bool,
@@ -117,123 +63,69 @@ pub struct Outcome {
     pub notes: Vec<String>,
 }
 
+/// How much of the promise a run put to the test.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Coverage {
+    /// Whether anything that the contract promises was judged.
+    pub judged_a_promise: bool,
+    /// The unjudged inputs that the contract promises something for, and does not excuse.
+    pub promised_unjudged: u64,
+    /// What the run left out, a phrase each.
+    pub not_tried: Vec<String>,
+}
+
+impl Coverage {
+    /// For stored results that have no such field, whose verdict must stay as it was.
+    fn unrecorded() -> Self {
+        Coverage { judged_a_promise: true, ..Coverage::default() }
+    }
+}
+
 impl Outcome {
-    pub fn passed(&self) -> bool {
-        self.verdict == Status::Pass
-    }
-
-    /// Sets the verdict from the findings and the snapshot. Call it after changing either.
-    pub fn settle(&mut self) {
+    /// The only place where a verdict is made.
+    pub fn verdict(&self) -> Verdict {
         let is_worse = self.snapshot.as_ref().is_some_and(|drift| !drift.worse.is_empty());
-        self.verdict = if self.findings.is_empty() && !is_worse { Status::Pass } else { Status::Fail };
+        match self.findings.is_empty() && !is_worse && self.shortfall().is_none() {
+            true => Verdict::Pass,
+            false => Verdict::Fail,
+        }
     }
-}
 
-/// One input and its result. Floats are hex floats.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Example {
-    pub input: Vec<String>,
-    pub got: Option<String>,
-    pub want: Option<String>,
-    pub got_bits: Option<String>,
-    /// Absent for a class error, which has no size.
-    pub ulp: Option<f64>,
-    pub decimal: Decimals,
-}
+    pub fn passed(&self) -> bool {
+        self.verdict() == Verdict::Pass
+    }
 
-/// An input and its error alone, since f64 has thousands of binades.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Peak {
-    pub input: Vec<String>,
-    pub ulp: f64,
-}
-
-/// The same values as the shortest text that reads back as them.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Decimals {
-    pub input: Vec<String>,
-    pub got: Option<String>,
-    pub want: Option<String>,
-}
-
-impl Example {
-    pub fn new(inputs: &[Format], output: Format, case: &Case, got: Option<u64>, want: Option<u64>) -> Self {
-        let arguments = |text: fn(Format, u64) -> String| {
-            inputs.iter().zip(case).map(|(&format, &bits)| text(format, bits)).collect()
-        };
-        Example {
-            input: arguments(Format::hex),
-            got: got.map(|bits| output.hex(bits)),
-            want: want.map(|bits| output.hex(bits)),
-            got_bits: got.map(|bits| output.raw(bits)),
-            ulp: None,
-            decimal: Decimals {
-                input: arguments(Format::replay),
-                got: got.map(|bits| output.decimal(bits)),
-                want: want.map(|bits| output.decimal(bits)),
-            },
+    /// Why the run covered too little to pass, if it did.
+    pub fn shortfall(&self) -> Option<String> {
+        match self.coverage {
+            Coverage { promised_unjudged: count @ 1.., .. } => {
+                Some(format!("{count} input(s) that the contract covers were not judged"))
+            }
+            Coverage { judged_a_promise: false, .. } => {
+                Some("nothing that the contract promises was judged".into())
+            }
+            _ => None,
         }
     }
 }
 
-/// One kind of broken promise, however many inputs show it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Finding {
-    pub kind: Kind,
-    /// The simplest input that fails. It is empty where the finding is about the kernel as a whole.
-    #[serde(flatten)]
-    pub smallest: Example,
-    /// The inputs that were seen to fail.
-    pub count: u64,
-    pub worst: Option<Example>,
-    /// Where the first argument of the failing inputs lies.
-    pub extent: Vec<Span>,
-    /// The shortest launch that shows it, where the length matters.
-    pub length: Option<usize>,
-    pub message: Option<String>,
-    pub replay: Option<String>,
-}
-
-impl Finding {
-    /// A finding that no one input shows.
-    pub fn general(kind: Kind, message: String) -> Self {
-        let smallest = Example::default();
-        Finding {
-            kind,
-            smallest,
-            count: 0,
-            worst: None,
-            extent: Vec::new(),
-            length: None,
-            message: Some(message),
-            replay: None,
+impl Serialize for Outcome {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        #[derive(Serialize)]
+        struct WithVerdict<'a> {
+            verdict: Verdict,
+            #[serde(flatten, serialize_with = "Outcome::serialize")]
+            outcome: &'a Outcome,
         }
+        WithVerdict { verdict: self.verdict(), outcome: self }.serialize(serializer)
     }
 }
 
-/// An interval, both ends included, as text that reads back exactly.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Span {
-    pub low: String,
-    pub high: String,
-}
-
-impl Span {
-    pub fn all(format: Format, intervals: &[Interval]) -> Vec<Span> {
-        let text = |rank| format.replay(format.unrank(rank));
-        intervals.iter().map(|run| Span { low: text(run.first), high: text(run.last) }).collect()
+/// A stored verdict is not read: it follows from the rest.
+impl<'de> Deserialize<'de> for Outcome {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Outcome::deserialize(deserializer)
     }
-}
-
-/// Inputs that share a class error or a known deviation.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Group {
-    pub kind: Kind,
-    pub count: u64,
-    pub extent: Vec<Span>,
-    pub example: Example,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub reason: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -43,13 +43,12 @@ pub struct Fuzzer {
 impl Fuzzer {
     /// Fuzzes declared kernels, on the GPU if there is one.
     pub fn load(declarations: &[Declaration]) -> Result<Self> {
-        let backend = Backend::open(Choice::Auto)?;
-        Fuzzer::new(
-            declarations
-                .iter()
-                .map(|declaration| Subject::new(declaration.load()?, &backend))
-                .collect::<Result<_>>()?,
-        )
+        Fuzzer::on(declarations, &Backend::open(Choice::Auto)?)
+    }
+
+    pub(crate) fn on(declarations: &[Declaration], backend: &Backend) -> Result<Self> {
+        let subjects = declarations.iter().map(|declaration| Subject::new(declaration.load()?, backend));
+        Fuzzer::new(subjects.collect::<Result<_>>()?)
     }
 
     /// The subjects are kept until the process ends, as a fuzz target's state is.

@@ -1,5 +1,10 @@
 //! What every interface calls: selecting kernels, running them, accepting faults, `init` and fuzzing.
 
 pub mod accept;
+pub mod elementwise;
 pub mod fuzz;
 pub mod init;
+pub mod job;
+pub mod run;
+pub mod select;
+mod snapshots;

@@ -84,7 +84,8 @@ impl Ran {
 fn run(folder: &Path, line: &str, status: i32) -> Ran {
     let mut command = Command::new(env!("CARGO_BIN_EXE_ulpscope"));
     command.args(shlex::split(line.trim_start_matches("ulpscope ")).unwrap()).current_dir(folder);
-    let output = command.env("ULPSCOPE_CACHE", env!("CARGO_TARGET_TMPDIR")).output().unwrap();
+    let output =
+        command.env_remove("CI").env("ULPSCOPE_CACHE", env!("CARGO_TARGET_TMPDIR")).output().unwrap();
     let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
     assert_eq!(output.status.code(), Some(status), "{line}\n{stdout}{stderr}");
     Ran { stdout, stderr }

@@ -24,7 +24,13 @@ impl Ran {
 pub fn run(folder: &Path, line: &str) -> Ran {
     let words = shlex::split(line.trim_start_matches("ulpscope ")).unwrap();
     let mut command = Command::new(env!("CARGO_BIN_EXE_ulpscope"));
-    let output = command.args(words).current_dir(folder).env("CUDA_VISIBLE_DEVICES", "").output().unwrap();
+    let output = command
+        .args(words)
+        .current_dir(folder)
+        .env("CUDA_VISIBLE_DEVICES", "")
+        .env_remove("CI")
+        .output()
+        .unwrap();
     let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
     Ran { status: output.status.code().unwrap(), stdout, stderr }
 }

@@ -6,6 +6,7 @@ mod fuzz_targets;
 #[path = "../../tools/generated.rs"]
 mod generated;
 mod generated_files;
+mod imports;
 
 use std::path::Path;
 

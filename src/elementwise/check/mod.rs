@@ -95,7 +95,10 @@ pub fn check(subject: &Subject, options: &Options) -> Result<Checked> {
     let fusing_note = fusing::weigh(&tried, &mut outcome)?;
     outcome.inexact = fusing_note.is_some();
     outcome.notes.extend(fusing_note.clone());
-    outcome.settle();
+    let is_watched = subject.device.executor().is_some();
+    let unwatched =
+        "the code's own branches, races and unset reads, for want of PTX that the CPU device runs";
+    outcome.coverage.not_tried.extend((!is_watched).then(|| unwatched.into()));
     Ok(Checked { outcome, observation, fusing_note })
 }
 

@@ -14,7 +14,7 @@ use crate::format::{Case, Format, Interval};
 use crate::judge::contract::Verdict;
 use crate::judge::{HISTOGRAM_EDGES, Kind, histogram_bucket};
 use crate::kernel::Kernel;
-use crate::results::Example;
+use crate::results::{Coverage, Example};
 
 /// Errors are summed in these steps, as integers, so that the order of adding does not matter.
 pub const SUM_STEPS_PER_ULP: f64 = 1048576.0;
@@ -27,6 +27,10 @@ pub struct Summary {
     /// The inputs that were judged.
     pub inputs: u64,
     pub unjudged: u64,
+    /// Those of `unjudged` that lie outside the domain, or under a known deviation.
+    pub excused: u64,
+    /// Whether an input inside the domain was judged.
+    pub judged_a_promise: bool,
     pub histogram: [u64; HISTOGRAM_EDGES.len() + 1],
     pub error_sum: u128,
     /// The worst sample, class errors aside, in each [binade](Format::binade) of the first argument.
@@ -155,11 +159,16 @@ impl Summary {
             Ok(sample) => {
                 self.measure(format, sample);
                 self.heat_map.add(&subject.kernel.inputs, sample);
+                let kernel = &subject.kernel;
+                self.judged_a_promise =
+                    self.judged_a_promise || kernel.contract.domain.contains(&kernel.args(case));
             }
             Err(_) => self.unjudged += 1,
         }
         let tally = || Tally::one(format, Witness::of(case, trial));
-        match subject.verdict(case, trial) {
+        let verdict = subject.verdict(case, trial);
+        self.excused += u64::from(trial.is_err() && verdict.broken().is_none());
+        match verdict {
             Verdict::Broken(kind) => tally().add_to(&mut self.broken, kind),
             Verdict::Known(index) => tally().add_to(&mut self.known, index),
             Verdict::Pass => {}
@@ -188,6 +197,8 @@ impl Summary {
     pub fn merge(&mut self, other: Summary) {
         self.inputs += other.inputs;
         self.unjudged += other.unjudged;
+        self.excused += other.excused;
+        self.judged_a_promise |= other.judged_a_promise;
         self.error_sum += other.error_sum;
         self.histogram.iter_mut().zip(other.histogram).for_each(|(own, count)| *own += count);
         other.binades.iter().for_each(|(binade, sample)| self.offer_worst(*binade, sample));
@@ -195,6 +206,11 @@ impl Summary {
         other.class_errors.into_iter().for_each(|(kind, tally)| tally.add_to(&mut self.class_errors, kind));
         other.broken.into_iter().for_each(|(kind, tally)| tally.add_to(&mut self.broken, kind));
         other.known.into_iter().for_each(|(index, tally)| tally.add_to(&mut self.known, index));
+    }
+
+    pub fn coverage(&self, not_tried: Vec<String>) -> Coverage {
+        let promised_unjudged = self.unjudged.saturating_sub(self.excused);
+        Coverage { judged_a_promise: self.judged_a_promise, promised_unjudged, not_tried }
     }
 
     pub fn worst(&self) -> Option<&Sample> {

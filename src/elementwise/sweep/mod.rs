@@ -117,9 +117,9 @@ pub fn sweep(subject: &Subject, options: &Options, watch: &Watch) -> Result<Outc
         .filter(|space| space.count(space.whole()) > UNSCREENED_LIMIT);
     let screen = || space.as_ref().map_or(Ok(None), |space| screening::screen(kernel, space, options));
     let (screen, rehearsal) = rayon::join(screen, || rehearse(subject, options));
-    let (screen, (rehearsal, fusing_note)) = (screen?, rehearsal?);
+    let (screen, (rehearsal, fusing_note, judged_a_promise)) = (screen?, rehearsal?);
     let generator = || Generator::new(kernel, options.range.as_deref());
-    let (generator, partial) = if rehearsal.iter().any(|finding| finding.kind.stops_a_launch()) {
+    let (generator, mut partial) = if rehearsal.iter().any(|finding| finding.kind.stops_a_launch()) {
         (generator()?, Partial { was_stopped: true, ..Partial::default() })
     } else if let Some((space, screen)) = space.zip(screen) {
         let mut made = None;
@@ -136,20 +136,21 @@ pub fn sweep(subject: &Subject, options: &Options, watch: &Watch) -> Result<Outc
         };
         (generator, partial)
     };
+    partial.summary.judged_a_promise |= judged_a_promise;
     finish(subject, &generator, &Partial { fusing_note, ..partial }, rehearsal, options)
 }
 
 /// The findings of a quick check, and its note on fusing. It varies the launches, as a sweep does not, and it
 /// meets a kernel that faults or hangs on the CPU's executor, where that does no harm.
-fn rehearse(subject: &Subject, options: &Options) -> Result<(Vec<Finding>, Option<String>)> {
+fn rehearse(subject: &Subject, options: &Options) -> Result<(Vec<Finding>, Option<String>, bool)> {
     if !options.checks_first {
-        return Ok((Vec::new(), None));
+        return Ok((Vec::new(), None, true));
     }
     let quick =
         check::Options { range: options.range.clone(), effort: Effort::Quick, ..check::Options::default() };
     let Checked { mut outcome, fusing_note, .. } = check::check(subject, &quick)?;
     outcome.findings.retain(|finding| !finding.kind.is_of_the_contract());
-    Ok((outcome.findings, fusing_note))
+    Ok((outcome.findings, fusing_note, outcome.coverage.judged_a_promise))
 }
 
 /// Sweeps with a screen of the caller's. It is checked like any other.
@@ -238,7 +239,6 @@ fn finish(
         outcome
             .findings
             .push(Finding::general(Kind::Unjudged, "interrupted; this is what was known by then".into()));
-        outcome.settle();
     }
     Ok(outcome)
 }

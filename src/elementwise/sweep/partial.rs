@@ -68,7 +68,17 @@ impl Partial {
         outcome.digest = self.digest.filter(|_| self.is_complete()).map(|digest| format!("{digest:016x}"));
         outcome.inexact = self.fusing_note.is_some();
         outcome.notes = self.notes(format, shard);
-        outcome.settle();
+        outcome.coverage = summary.coverage(self.not_tried(shard, &outcome.coverage.not_tried));
+    }
+
+    fn not_tried(&self, shard: Shard, already: &[String]) -> Vec<String> {
+        let left = [
+            (shard != Shard::WHOLE, "the other shards"),
+            (self.searched.is_some(), "the inputs that the search did not draw"),
+            (self.searched.is_none() && !self.is_complete(), "the inputs after the sweep stopped"),
+        ];
+        let own = left.iter().filter(|(applies, _)| *applies).map(|(_, what)| what.to_string());
+        already.iter().filter(|what| left.iter().all(|(_, own)| what != own)).cloned().chain(own).collect()
     }
 
     fn notes(&self, format: Format, shard: Shard) -> Vec<String> {

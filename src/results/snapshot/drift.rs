@@ -13,6 +13,10 @@ pub fn between(old: &Observation, new: &Observation) -> Drift {
         drift.worse.push(format!("the snapshot is of {} ({})", old.function, old.formats));
         return drift;
     }
+    // The same bits are no better and no worse, though another release may measure or print them otherwise.
+    if (&old.digest, old.inputs) == (&new.digest, new.inputs) && new.unjudged <= old.unjudged {
+        return Drift::default();
+    }
     let mut weigh = |what: String, old: f64, new: f64, place: &str| {
         let change = format!("{what} went from {} to {}", decimal(old), decimal(new));
         if new > old {

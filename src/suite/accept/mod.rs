@@ -3,6 +3,7 @@
 mod cover;
 
 use std::path::Path;
+use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
@@ -123,22 +124,25 @@ fn table(kernel: &Kernel, known: &Known) -> Table {
 
 /// Adds `[[known]]` tables to a manifest, and changes nothing else in it.
 fn append(path: &Path, kernel: &Kernel, deviations: &[Known]) -> Result<()> {
+    /// Kernels of one manifest are judged side by side.
+    static TURN: Mutex<()> = Mutex::new(());
+    let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
     let text = files::read_text(path, manifest::MAX_BYTES)?;
     let mut document: DocumentMut = text.parse()?;
     let tables = deviations.iter().map(|known| table(kernel, known));
-    let text = match document.get_mut("known") {
-        Some(Item::Value(inline)) => {
-            let Some(list) = inline.as_array_mut() else { bail!("`known` is not a list") };
-            list.extend(tables.map(Table::into_inline_table));
-            document.to_string()
-        }
-        _ => {
-            let mut addition = DocumentMut::new();
-            addition["known"] = Item::ArrayOfTables(ArrayOfTables::from_iter(tables));
-            let line_end = if text.contains("\r\n") { "\r\n" } else { "\n" };
-            text.trim_end().to_owned() + &format!("\n\n{addition}").replace('\n', line_end)
-        }
+    let ensure_valid = |text: &str| {
+        manifest::parse(text, &StoredPath::Disk(path.to_owned())).context("the manifest was left as it is")
     };
-    manifest::parse(&text, &StoredPath::Disk(path.to_owned())).context("the manifest was left as it is")?;
-    files::write(path, text)
+    if let Some(Item::Value(inline)) = document.get_mut("known") {
+        let Some(list) = inline.as_array_mut() else { bail!("`known` is not a list") };
+        list.extend(tables.map(Table::into_inline_table));
+        let is_utf8 = str::from_utf8(&files::read(path, manifest::MAX_BYTES)?).is_ok();
+        ensure!(is_utf8, "{} is not UTF-8: save it so, or write `known` as [[known]] tables", path.display());
+        ensure_valid(&document.to_string())?;
+        return files::write(path, document.to_string());
+    }
+    let mut addition = DocumentMut::new();
+    addition["known"] = Item::ArrayOfTables(ArrayOfTables::from_iter(tables));
+    ensure_valid(&format!("{text}\n{addition}"))?;
+    files::append_lines(path, &format!("\n{addition}"), manifest::MAX_BYTES)
 }

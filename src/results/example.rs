@@ -1,0 +1,52 @@
+//! Inputs and their results, as text that reads back exactly.
+
+use serde::{Deserialize, Serialize};
+
+use crate::format::{Case, Format};
+
+/// One input and its result. Floats are hex floats.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Example {
+    pub input: Vec<String>,
+    pub got: Option<String>,
+    pub want: Option<String>,
+    pub got_bits: Option<String>,
+    /// Absent for a class error, which has no size.
+    pub ulp: Option<f64>,
+    pub decimal: Decimals,
+}
+
+/// An input and its error alone, since f64 has thousands of binades.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Peak {
+    pub input: Vec<String>,
+    pub ulp: f64,
+}
+
+/// The same values as the shortest text that reads back as them.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Decimals {
+    pub input: Vec<String>,
+    pub got: Option<String>,
+    pub want: Option<String>,
+}
+
+impl Example {
+    pub fn new(inputs: &[Format], output: Format, case: &Case, got: Option<u64>, want: Option<u64>) -> Self {
+        let arguments = |text: fn(Format, u64) -> String| {
+            inputs.iter().zip(case).map(|(&format, &bits)| text(format, bits)).collect()
+        };
+        Example {
+            input: arguments(Format::hex),
+            got: got.map(|bits| output.hex(bits)),
+            want: want.map(|bits| output.hex(bits)),
+            got_bits: got.map(|bits| output.raw(bits)),
+            ulp: None,
+            decimal: Decimals {
+                input: arguments(Format::replay),
+                got: got.map(|bits| output.decimal(bits)),
+                want: want.map(|bits| output.decimal(bits)),
+            },
+        }
+    }
+}

@@ -1,0 +1,76 @@
+//! Runs a job on each of some kernels.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::mpsc;
+use std::thread;
+
+use anyhow::{Result, ensure};
+
+use super::elementwise;
+use super::job::{Job, Judged, STOP, Strategy};
+use crate::device::{Backend, gpu};
+use crate::elementwise::subject::Subject;
+use crate::kernel::Declaration;
+
+/// The same as a main thread's, on which a lone kernel is judged.
+const STACK_BYTES: usize = 8 << 20;
+
+pub fn judge(declaration: &Declaration, backend: &Backend, job: &Job) -> Result<Judged> {
+    let judged = elementwise::judge(Subject::new(declaration.load()?, backend)?, job)?;
+    ensure!(
+        !(gpu::is_lost() && judged.outcome.passed()),
+        "a fault or hang that the contract allows ended the GPU's work early; try --device cpu"
+    );
+    Ok(judged)
+}
+
+/// Judges each kernel, and tells `report` of each in order. One that cannot run does not stop the others.
+pub fn judge_each(
+    declarations: &[Declaration],
+    backend: &Backend,
+    job: &Job,
+    mut report: impl FnMut(&Declaration, Result<Judged>) -> Result<()>,
+) -> Result<()> {
+    let next = AtomicUsize::new(0);
+    let take = || {
+        let index = next.fetch_add(1, Ordering::Relaxed);
+        let declaration = declarations.get(index).filter(|_| !STOP.load(Ordering::Relaxed))?;
+        Some((index, judge(declaration, backend, job)))
+    };
+    let workers = kernels_at_once(declarations, backend, job);
+    if workers == 1 {
+        return std::iter::from_fn(take).try_for_each(|(index, judged)| report(&declarations[index], judged));
+    }
+    thread::scope(|scope| {
+        let (sender, finished) = mpsc::channel();
+        for sender in vec![sender; workers] {
+            let work = move || std::iter::from_fn(take).try_for_each(|done| sender.send(done).ok());
+            thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work)?;
+        }
+        let (mut early, mut due) = (BTreeMap::new(), 0);
+        for (index, judged) in finished {
+            early.insert(index, judged);
+            while let Some(judged) = early.remove(&due) {
+                report(&declarations[due], judged)?;
+                due += 1;
+            }
+        }
+        Ok(())
+    })
+}
+
+/// Much of a check is serial, so checks run side by side. A sweep fills the machine alone, a fault on the GPU
+/// must be blamed on one kernel, and operators in another process take turns in one child.
+fn kernels_at_once(declarations: &[Declaration], backend: &Backend, job: &Job) -> usize {
+    let is_ours = |declaration: &Declaration| {
+        declaration.is_external().is_ok_and(|is| !is) && declaration.spec.launcher.is_none()
+    };
+    match matches!(job.strategy, Strategy::Check { .. })
+        && backend.gpu().is_none()
+        && declarations.iter().all(is_ours)
+    {
+        true => rayon::current_num_threads().clamp(1, declarations.len().max(1)),
+        false => 1,
+    }
+}
