@@ -20,7 +20,7 @@ INLINE Answer all(Answer a, Answer b) { return a < b ? a : b; }
 INLINE Answer either(Answer a, Answer b) { return a < b ? b : a; }
 
 struct Limit {
-    Enclosure constant;
+    double constant;
     Program program;
 };
 
@@ -50,6 +50,13 @@ struct Known {
     Scope scope;
     u64 kind;
     double max_ulp;
+    u32 first_cap, cap_count;
+};
+
+struct CapNode {
+    u64 sides[MAX_ARITY][2];
+    double max_ulp;
+    u64 size;
 };
 
 struct Run {
@@ -89,6 +96,7 @@ struct Judge {
     const Region* regions;
     const Known* known;
     const Run* runs;
+    const CapNode* caps;
     Program program;
     Scope domain;
     u32 curve_length, known_count, arity;
@@ -162,8 +170,26 @@ struct Judge {
         return inside;
     }
 
+    // Negative if the deviation has caps, and none holds the input.
+    OUTLINED double highest_cap(const Known& deviation, Case input) const {
+        double highest = deviation.cap_count == 0 ? infinity() : -1;
+#pragma unroll 1
+        for (u32 place = 0; place < deviation.cap_count;) {
+            const CapNode& node = caps[deviation.first_cap + place];
+            bool matters = node.max_ulp > highest;
+#pragma unroll
+            for (int argument = 0; argument < MAX_ARITY; argument++) {
+                u64 rank = inputs[argument].rank(input.bits[argument]);
+                matters &= node.sides[argument][0] <= rank && rank <= node.sides[argument][1];
+            }
+            if (matters && node.size == 1) highest = node.max_ulp;
+            place += matters ? 1 : node.size;
+        }
+        return highest;
+    }
+
     OUTLINED Answer meets(const Limit& limit, Case input, Enclosure error) const {
-        Enclosure most = limit.constant;
+        Enclosure most = Enclosure::point(limit.constant);
         if (limit.program.length > 0) {
             most = run_on(limit.program, input);
             most = {fmax(most.low, 0.0), fmax(most.high, 0.0)};
@@ -257,11 +283,10 @@ struct Judge {
         }
 #pragma unroll 1
         for (u32 index = 0; index < known_count; index++) {
-            double most = known[index].max_ulp;
+            if (known[index].kind != kind || !holds(known[index].scope, input)) continue;
+            double cap = highest_cap(known[index], input), most = fmin(cap, known[index].max_ulp);
             Answer is_small = answer(spread.class_error != NONE || spread.ulp.high <= most, spread.ulp.low <= most);
-            if (known[index].kind == kind && is_small != NO && holds(known[index].scope, input)) {
-                return is_small == YES ? FIRST_KNOWN + index : DOUBT;
-            }
+            if (cap >= 0 && is_small != NO) return is_small == YES ? FIRST_KNOWN + index : DOUBT;
         }
         return FIRST_BROKEN + kind;
     }

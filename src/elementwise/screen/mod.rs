@@ -4,7 +4,6 @@
 //! too fast for that, and for several arguments, a small program puts together curves and exactly reduced sines.
 
 mod curve;
-mod enclosure;
 mod fit;
 mod lower;
 mod newton;
@@ -13,9 +12,8 @@ mod piece;
 mod program;
 mod wave;
 
-pub use enclosure::{Enclosure, binade, power_of_two};
+pub use crate::judge::{Enclosure, binade, power_of_two};
 pub use fit::halves;
-pub use lower::constant_value;
 pub use newton::{Interpolant, NODES};
 pub use piece::Piece;
 pub use program::{Arguments, Library, Program};

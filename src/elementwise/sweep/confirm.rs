@@ -8,8 +8,9 @@ use super::Partial;
 use super::harvest::{
     CellHarvest, Count, FIRST_BROKEN, FIRST_KNOWN, Harvest, MAX_DOUBTS, Totals, VALUE_KINDS, tallies_of,
 };
-use super::judge::{Opinion, SHARE_TOLERANCE, ULP_TOLERANCE};
+use super::opinion::Opinion;
 use super::plan::Plan;
+use super::ruler::{SHARE_TOLERANCE, ULP_TOLERANCE};
 use super::score::{self, unpack};
 use crate::elementwise::subject::{Sample, Subject, Trial};
 use crate::elementwise::summary::{Summary, Tally, Witness};
@@ -39,8 +40,9 @@ impl Confirmation<'_> {
     pub fn confirm(&self, cells: &[Interval], harvest: &Harvest) -> Result<Partial> {
         let space = &self.plan.space;
         let spots = cells.iter().flat_map(|&cell| space.scatter(cell, SPOT_CHECKS, self.seed)).collect_vec();
-        let verify =
-            |&index: &u32| self.plan.screen.verify(&self.subject.kernel.reference, &space.case(index));
+        let verify = |&index: &u32| {
+            self.plan.screened.screen.verify(&self.subject.kernel.reference, &space.case(index))
+        };
         let (verified, summary) =
             rayon::join(|| spots.par_iter().try_for_each(verify), || self.nominees(harvest));
         verified?;
@@ -84,7 +86,7 @@ impl Confirmation<'_> {
     }
 
     fn opinion(&self, case: &Case, got: u64) -> Option<Opinion> {
-        self.plan.judge().opinion(case, got, self.plan.screen.enclose(case))
+        self.plan.screened.opinion(case, got, self.plan.screened.screen.enclose(case))
     }
 
     fn enter(&self, nominee: &Nominee, sample: &Sample, summary: &mut Summary) -> Result<()> {
@@ -95,7 +97,7 @@ impl Confirmation<'_> {
         if let Some(opinion) = self.opinion(&sample.case, sample.got)
             && (Opinion { ulp, ..opinion } != confirmed || (opinion.ulp - ulp).abs() > tolerance)
         {
-            self.plan.screen.verify(&self.subject.kernel.reference, &sample.case)?;
+            self.plan.screened.screen.verify(&self.subject.kernel.reference, &sample.case)?;
             let input = self.subject.kernel.words_of(&sample.case).join(", ");
             bail!("the screen failed its check at {input}: it says {opinion:?}, and MPFR says {confirmed:?}");
         }

@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::judge::Opinion;
+use super::opinion::Opinion;
 use super::score::{self, record};
 use crate::judge::HISTOGRAM_EDGES;
 use crate::judge::Kind;
@@ -63,14 +63,18 @@ pub struct Harvest {
     pub cells: Vec<CellHarvest>,
 }
 
+fn place_of(kind: Kind) -> usize {
+    VALUE_KINDS.iter().position(|&own| own == kind).expect("a screen finds only wrong values")
+}
+
 /// The tallies that an opinion belongs in.
 pub fn tallies_of(opinion: &Opinion) -> impl Iterator<Item = usize> {
     let by_verdict = match opinion.verdict {
         Verdict::Pass => None,
-        Verdict::Broken(kind) => Some(FIRST_BROKEN + kind as usize),
+        Verdict::Broken(kind) => Some(FIRST_BROKEN + place_of(kind)),
         Verdict::Known(index) => Some(FIRST_KNOWN + index),
     };
-    opinion.class_error.map(|kind| kind as usize).into_iter().chain(by_verdict)
+    opinion.class_error.map(place_of).into_iter().chain(by_verdict)
 }
 
 impl Totals {

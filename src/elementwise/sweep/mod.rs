@@ -4,14 +4,15 @@
 //! and checks the screen. The devices do the same arithmetic, so the result depends on neither the device
 //! nor the sharding.
 
+mod box_terms;
 mod confirm;
 mod gpu;
 mod harvest;
 mod host;
-mod judge;
+mod opinion;
 mod partial;
 mod plan;
-mod rules;
+mod ruler;
 mod score;
 mod screening;
 mod search;
@@ -19,8 +20,8 @@ mod shard;
 mod space;
 mod tile;
 
-pub use judge::{SHARE_TOLERANCE, ULP_TOLERANCE};
 pub use partial::Partial;
+pub use ruler::{SHARE_TOLERANCE, ULP_TOLERANCE};
 pub use shard::{Shard, merge};
 
 use std::sync::atomic::{AtomicBool, Ordering};

@@ -2,15 +2,17 @@
 
 use anyhow::Result;
 use bytemuck::{NoUninit, Zeroable};
-use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::judge::{Judge, Ruler};
-use super::rules::{FlatBounds, FlatLimit, Overlap, Rules};
+use super::box_terms::{Allowance, BoxTerms};
+use super::harvest::FIRST_KNOWN;
+use super::opinion::ScreenedContract;
+use super::ruler::Ruler;
 use super::score::score;
 use super::space::{Space, TILE};
-use crate::elementwise::screen::{Arguments, Enclosure, Piece, Screen, halves, power_of_two};
+use crate::elementwise::screen::{Piece, Screen, halves};
 use crate::format::{Format, Interval};
+use crate::judge::{Enclosure, power_of_two};
 use crate::kernel::Kernel;
 use crate::store::cache::Cache;
 
@@ -29,15 +31,6 @@ pub enum Method {
     Polynomial,
     /// The result must be NaN, or a certain infinity.
     Class,
-}
-
-/// A finite result surely passes if its error is within both `ulp` and `absolute`, or within `or_abs`.
-#[derive(Clone, Copy, Debug, NoUninit, Zeroable)]
-#[repr(C)]
-pub struct Allowance {
-    pub ulp: f64,
-    pub absolute: f64,
-    pub or_abs: f64,
 }
 
 /// Whole tiles, from index `first` up to the next segment's.
@@ -76,8 +69,7 @@ impl Segment {
 pub struct Plan {
     pub space: Space,
     pub output: Format,
-    pub screen: Screen,
-    pub rules: Rules,
+    pub screened: ScreenedContract,
     pub segments: Vec<Segment>,
 }
 
@@ -92,17 +84,13 @@ impl Plan {
         kernel: &Kernel,
         space: Space,
         cells: &[Interval],
-        mut screen: Screen,
+        screen: Screen,
         cache: &Cache,
     ) -> Result<Plan> {
-        let rules = Rules::new(&kernel.contract, &kernel.inputs, &mut screen.library, cache)?;
-        let mut plan = Plan { space, output: kernel.output, screen, rules, segments: Vec::new() };
+        let screened = ScreenedContract::new(kernel, screen, cache)?;
+        let mut plan = Plan { space, output: kernel.output, screened, segments: Vec::new() };
         plan.segments = cells.par_iter().flat_map_iter(|&cell| plan.divide(cell)).collect();
         Ok(plan)
-    }
-
-    pub fn judge(&self) -> Judge<'_> {
-        Judge { screen: &self.screen, rules: &self.rules, format: self.output }
     }
 
     pub fn segment_at(&self, index: u32) -> &Segment {
@@ -120,32 +108,13 @@ impl Plan {
 
     /// What each of a cell's tallies counts: the two class errors, the five broken kinds, the known deviations.
     pub fn tallies(&self) -> usize {
-        super::harvest::FIRST_KNOWN + self.rules.known.len()
+        FIRST_KNOWN + self.screened.contract.known.len()
     }
 
-    /// An error in ULP above which a result in `block` is surely a finding of kind `ulp`, provided that it is
-    /// finite and its truth far from subnormal. Infinity where the contract is too intricate there to say.
-    pub fn refusal(&self, block: Interval) -> f64 {
-        let sides = self.sides(block);
-        let (arguments, rules) = (self.enclose_sides(&sides), &self.rules);
-        let may_flush = self.space.formats.iter().zip(arguments).any(|(format, argument)| {
-            format.is_float() && argument.magnitude().low < power_of_two(format.min_exponent())
-        });
-        let may_be_known =
-            rules.known.iter().any(|known| rules.overlap(&known.scope, &sides) != Overlap::None);
-        let (applying, is_uneven) = self.bounds_over(&sides);
-        let limit = |limit: &FlatLimit| limit.at(&self.screen.library, &arguments).high;
-        match applying[..] {
-            [bounds] if !(is_uneven || may_flush || may_be_known) && limit(&bounds.or_abs) < 0.0 => {
-                limit(&bounds.max_ulp)
-            }
-            _ => f64::INFINITY,
-        }
-    }
-
-    /// The ranks that each argument takes in `block`.
-    fn sides(&self, block: Interval) -> Vec<Interval> {
-        (0..self.space.formats.len()).map(|argument| self.space.ranks(block, argument)).collect()
+    /// The contract's terms for the inputs of an aligned block.
+    pub fn terms(&self, block: Interval) -> BoxTerms<'_> {
+        let sides = (0..self.space.formats.len()).map(|argument| self.space.ranks(block, argument));
+        BoxTerms::new(&self.screened, sides.collect())
     }
 
     fn divide(&self, cell: Interval) -> Vec<Segment> {
@@ -163,15 +132,10 @@ impl Plan {
 
     /// The best segment for all of `block`, and whether its halves could have better ones.
     fn segment(&self, block: Interval) -> (Segment, bool) {
-        let sides = self.sides(block);
-        let (applying, is_uneven) = self.bounds_over(&sides);
-        let arguments = self.enclose_sides(&sides);
-        let varies = applying.iter().any(|bounds| bounds.limits().iter().any(|limit| limit.varies()));
-        let divisible = sides.len() == 1 && (is_uneven || varies && block.count() > VARYING_SEGMENT);
-        let allowances = applying.iter().map(|bounds| self.allowance(bounds, &arguments)).collect_vec();
-        let least = |field: fn(&Allowance) -> f64| allowances.iter().map(field).fold(f64::INFINITY, f64::min);
-        let allowance =
-            Allowance { ulp: least(|a| a.ulp), absolute: least(|a| a.absolute), or_abs: least(|a| a.or_abs) };
+        let (terms, screen) = (self.terms(block), &self.screened.screen);
+        let (sides, allowance) = (&terms.sides, terms.allowance());
+        let divisible =
+            sides.len() == 1 && (terms.is_uneven || terms.varies() && block.count() > VARYING_SEGMENT);
         let general = Segment {
             first: block.first as u32,
             method: Method::Enclosures,
@@ -181,60 +145,23 @@ impl Plan {
         };
 
         let swept = sides[0].intersect(self.space.range);
-        let index = self.screen.locate(sides[0].first);
-        if swept != Some(sides[0]) || index != self.screen.locate(sides[0].last) {
+        let index = screen.locate(sides[0].first);
+        if swept != Some(sides[0]) || index != screen.locate(sides[0].last) {
             return (general, swept.is_some() && sides.len() == 1);
         }
-        let (piece, general) = (&self.screen.curve[index], Segment { piece: index as u32, ..general });
+        let (piece, general) = (&screen.curve[index], Segment { piece: index as u32, ..general });
         if piece.range.is_unknown() {
             return (general, divisible);
         }
-        let [low, high] = [arguments[0].low, arguments[0].high];
+        let [low, high] = [terms.arguments[0].low, terms.arguments[0].high];
         let truth = piece.between(low, high);
         let quick = self
             .class_segment(general, truth)
-            .or_else(|| self.polynomial_segment(general, piece, truth, arguments[0], block));
+            .or_else(|| self.polynomial_segment(general, piece, truth, &terms, block));
         match quick {
             Some(segment) => (segment, divisible && segment.method != Method::Class),
             None => (general, piece.terms > 1 || divisible),
         }
-    }
-
-    /// The bounds that apply somewhere in a box, and whether that changes within it.
-    fn bounds_over(&self, sides: &[Interval]) -> (Vec<&FlatBounds>, bool) {
-        let in_domain = self.rules.overlap(&self.rules.domain, sides);
-        let mut applying = Vec::new();
-        for region in self.rules.regions.iter().filter(|_| in_domain != Overlap::None) {
-            let overlap = self.rules.overlap(&region.scope, sides);
-            applying.extend((overlap != Overlap::None).then_some(&region.bounds));
-            if overlap == Overlap::All {
-                break;
-            }
-        }
-        let is_uneven = in_domain == Overlap::Part || applying.len() > 1;
-        (applying, is_uneven)
-    }
-
-    fn enclose_sides(&self, sides: &[Interval]) -> Arguments {
-        std::array::from_fn(|argument| match sides.get(argument).zip(self.space.formats.get(argument)) {
-            Some((side, format)) if Interval::numbers(*format).intersect(*side) == Some(*side) => Enclosure {
-                low: format.to_f64(format.unrank(side.first)),
-                high: format.to_f64(format.unrank(side.last)),
-            },
-            _ => Enclosure::UNKNOWN,
-        })
-    }
-
-    fn allowance(&self, bounds: &FlatBounds, arguments: &Arguments) -> Allowance {
-        let [ulp, steps, absolute, relative, or_abs] =
-            bounds.limits().map(|limit| limit.at(&self.screen.library, arguments).low);
-        // Under a power of two the floats are twice as dense as the ULP above it.
-        let for_steps = ((steps.floor() + 1.0) / 2.0).next_down();
-        // Whatever else is asked, the rounded truth passes a comparison with itself.
-        let for_comparison = if bounds.epsilon >= 0.0 { 0.5f64.next_down() } else { f64::INFINITY };
-        // A normal truth is at least 2^(precision - 1) ULP; the quick tests mind the subnormal ones.
-        let for_relative = relative * power_of_two(self.output.precision() as i32 - 1);
-        Allowance { ulp: ulp.min(for_steps).min(for_comparison).min(for_relative), absolute, or_abs }
     }
 
     fn class_segment(&self, general: Segment, truth: Enclosure) -> Option<Segment> {
@@ -265,10 +192,10 @@ impl Plan {
         general: Segment,
         piece: &Piece,
         truth: Enclosure,
-        x: Enclosure,
+        terms: &BoxTerms,
         block: Interval,
     ) -> Option<Segment> {
-        let (format, size) = (self.output, truth.magnitude());
+        let (format, size, x) = (self.output, truth.magnitude(), terms.arguments[0]);
         let scale = Ruler::of(format).per_ulp(size.low);
         let is_finite = format.is_finite(format.nearest(size.high));
         if !is_finite
@@ -279,7 +206,7 @@ impl Plan {
         }
         let Allowance { mut ulp, absolute, or_abs } = general.allowance;
         // Under the normal numbers a relative bound is worth fewer and fewer ULP.
-        if self.has_relative_bound() && ulp.is_finite() {
+        if terms.has_relative_bound() && ulp.is_finite() {
             ulp *= (size.low / power_of_two(format.min_exponent())).min(1.0);
         }
         let doubt = if piece.terms == 0 { size.high - size.low } else { 2.0 * size.high * piece.tolerance };
@@ -302,13 +229,5 @@ impl Plan {
             constant: if piece.terms == 0 { truth.middle() } else { piece.coefficients[0] },
             ..general
         })
-    }
-
-    fn has_relative_bound(&self) -> bool {
-        let unknown = [Enclosure::UNKNOWN; _];
-        self.rules
-            .regions
-            .iter()
-            .any(|region| region.bounds.max_rel.at(&self.screen.library, &unknown).low.is_finite())
     }
 }

@@ -1,8 +1,7 @@
 //! An error in ULP as an integer that both devices can add up and compare exactly.
 
-use crate::elementwise::screen::power_of_two;
 use crate::elementwise::summary::{SUM_CAP_ULP, SUM_STEPS_PER_ULP};
-use crate::judge::HISTOGRAM_EDGES;
+use crate::judge::{HISTOGRAM_EDGES, power_of_two};
 
 /// Adding this to an error leaves it in the low bits of an f64, in a summary's steps.
 pub const SHIFTER: f64 = power_of_two(52) / SUM_STEPS_PER_ULP;

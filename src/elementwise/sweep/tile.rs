@@ -3,15 +3,15 @@
 
 use half::f16;
 
+use super::box_terms::{Allowance, Excess};
 use super::harvest::{CellHarvest, Doubt, Totals};
-use super::judge::{Opinion, Ruler, is_precise, sizes};
-use super::plan::{Allowance, Method, Plan, QUICK_ULP, Segment};
+use super::opinion::Opinion;
+use super::plan::{Method, Plan, QUICK_ULP, Segment};
+use super::ruler::{Ruler, is_precise, sizes};
 use super::score::{self, SHIFTER, record};
 use super::space::TILE;
-use crate::elementwise::screen::Enclosure;
 use crate::format::{Format, Interval, MAX_ARITY};
-use crate::judge::Kind;
-use crate::judge::contract::Verdict;
+use crate::judge::Enclosure;
 
 const LEN: usize = TILE as usize;
 
@@ -151,7 +151,8 @@ fn unpack_values(format: Format, scratch: &mut Scratch) {
 
 #[inline(always)]
 fn score_polynomial(plan: &Plan, segment: &Segment, first: u32, scratch: &mut Scratch) {
-    let coefficients = &plan.screen.curve[segment.piece as usize].coefficients[..segment.terms as usize];
+    let coefficients =
+        &plan.screened.screen.curve[segment.piece as usize].coefficients[..segment.terms as usize];
     let (&top, rest) = coefficients.split_last().unwrap_or((&segment.constant, &[]));
     let offsets: [f64; LANES] = std::array::from_fn(|lane| lane as f64 * segment.slope);
     let mut start = f64::from(first - segment.first).mul_add(segment.slope, segment.origin);
@@ -177,7 +178,7 @@ fn score_polynomial(plan: &Plan, segment: &Segment, first: u32, scratch: &mut Sc
 
 /// Whether the screen's program gives the truth throughout a segment, all of which is then swept.
 fn is_programmed(plan: &Plan, segment: &Segment) -> bool {
-    plan.screen.curve.get(segment.piece as usize).is_some_and(|piece| piece.range.is_unknown())
+    plan.screened.screen.curve.get(segment.piece as usize).is_some_and(|piece| piece.range.is_unknown())
 }
 
 #[inline(always)]
@@ -203,7 +204,11 @@ fn score_program(plan: &Plan, segment: &Segment, first: u32, scratch: &mut Scrat
                 _ => column.extend((0..PROGRAM_BATCH as u32).map(|offset| format.to_f64(bits(offset)))),
             }
         }
-        let truths = plan.screen.library.run_many(plan.screen.program, &scratch.columns, &mut scratch.steps);
+        let truths = plan.screened.screen.library.run_many(
+            plan.screened.screen.program,
+            &scratch.columns,
+            &mut scratch.steps,
+        );
         scratch.truths[start..][..PROGRAM_BATCH].copy_from_slice(truths);
         for ((score, &value), &truth) in
             scratch.scores[start..].iter_mut().zip(&scratch.values[start..]).zip(truths)
@@ -228,9 +233,10 @@ fn look_closer(
     totals: &mut Totals,
     cell: &mut CellHarvest,
 ) -> u32 {
-    let (space, judge, poison) = (&plan.space, plan.judge(), plan.poison());
+    let (space, judge, poison) = (&plan.space, &plan.screened, plan.poison());
     let (test, has_truths) = (PlainTest::new(plan, segment), is_programmed(plan, segment));
-    let refusal = plan.refusal(Interval { first: first.into(), last: u64::from(first) + LEN as u64 - 1 });
+    let excess =
+        plan.terms(Interval { first: first.into(), last: u64::from(first) + LEN as u64 - 1 }).excess();
     let (mut steps, mut worst) = (0u128, 0);
     for (offset, score) in scratch.scores.iter_mut().enumerate() {
         let (index, got) = (first + offset as u32, scratch.bits[offset]);
@@ -244,14 +250,21 @@ fn look_closer(
             totals.digest = totals.digest.wrapping_sub(score::digest(index, got));
             continue;
         }
-        let truth = if has_truths { scratch.truths[offset] } else { plan.screen.enclose(&space.case(index)) };
+        let truth = if has_truths {
+            scratch.truths[offset]
+        } else {
+            plan.screened.screen.enclose(&space.case(index))
+        };
         let value = f64::from(scratch.values[offset]);
         let (is_plain, passes, error) = test.apply(value, truth);
         let mut ulp = error.middle();
         // A poor kernel can fail on half of its inputs, which is too many for the whole judge.
         let may_be_flush = truth.low.abs() < 4.0 * test.ruler.least_normal;
-        if is_plain && error.low > refusal && !may_be_flush {
-            let opinion = Opinion { ulp, class_error: None, verdict: Verdict::Broken(Kind::Ulp) };
+        let applies = |excess: &Excess| error.low > excess.above && error.high <= excess.up_to;
+        if let Some(Excess { verdict, .. }) =
+            excess.filter(|excess| is_plain && !may_be_flush && applies(excess))
+        {
+            let opinion = Opinion { ulp, class_error: None, verdict };
             cell.tally(&opinion, index, space.rank(index, 0) as u32);
         } else if !passes {
             let Some(opinion) =

@@ -2,8 +2,9 @@
 
 use serde::Deserialize;
 
-use crate::format::{Format, Value};
-use crate::judge::Measure;
+use super::error_range::{ErrorRange, Truths};
+use crate::format::Value;
+use crate::judge::Enclosure;
 use crate::oracle::Reference;
 
 /// The bound where a contract states none.
@@ -20,14 +21,21 @@ pub enum Limit {
 }
 
 impl Limit {
-    /// The limit for one input. An expression that gives no number there allows nothing.
-    pub fn at(&self, args: &[Value]) -> f64 {
-        match self {
-            Limit::Constant(limit) => *limit,
-            Limit::Expression(expression) => expression
-                .truth(&args[..expression.arity()], Format::F64)
-                .map_or(0.0, |limit| f64::from_bits(limit.want).max(0.0)),
-        }
+    /// The limit, given the value of its expression. One that is negative or no number allows nothing.
+    #[inline]
+    pub fn given(&self, evaluate: impl FnOnce(&Reference) -> Enclosure) -> Enclosure {
+        let value = match self {
+            Limit::Constant(limit) => Enclosure::point(*limit),
+            Limit::Expression(expression) => evaluate(expression),
+        };
+        // Not `max`, which may keep a -0: a share of that would be negative.
+        let [low, high] = [value.low, value.high].map(|end| if end > 0.0 { end } else { 0.0 });
+        Enclosure { low, high }
+    }
+
+    #[inline]
+    pub fn at(&self, truths: &impl Truths, args: &[Value]) -> Enclosure {
+        self.given(|expression| truths.limit(expression, args))
     }
 }
 
@@ -40,7 +48,7 @@ pub struct RelativelyEqual {
 }
 
 impl RelativelyEqual {
-    fn strain(self, a: f64, b: f64) -> f64 {
+    pub fn strain(self, a: f64, b: f64) -> f64 {
         if a == b {
             return 0.0;
         }
@@ -75,24 +83,42 @@ impl Bounds {
         Bounds { max_ulp: Some(Limit::Constant(max_ulp)), ..Bounds::default() }
     }
 
+    /// `max_ulp`, `max_steps`, `max_abs`, `max_rel` and `or_abs`.
+    pub fn limits(&self) -> [Option<&Limit>; 5] {
+        [&self.max_ulp, &self.max_steps, &self.max_abs, &self.max_rel, &self.or_abs].map(Option::as_ref)
+    }
+
     /// The share of the bounds that a result uses: they hold when it is at most 1.
-    pub fn strain(&self, args: &[Value], got: f64, want: f64, measure: &Measure) -> f64 {
-        let used = |limit: &Option<Limit>, error: f64| match limit {
-            Some(limit) if error > 0.0 => share(error, limit.at(args)),
-            _ => 0.0,
+    #[inline]
+    pub fn strain(&self, truths: &impl Truths, args: &[Value], got: Value, error: &ErrorRange) -> Enclosure {
+        let used = |limit: &Option<Limit>, error: Enclosure| match limit {
+            Some(limit) if error.high > 0.0 => {
+                let limit = limit.at(truths, args);
+                Enclosure { low: share(error.low, limit.high), high: share(error.high, limit.low) }
+            }
+            _ => Enclosure::point(0.0),
         };
-        let strain = used(&self.max_ulp, measure.ulp)
-            .max(used(&self.max_steps, measure.steps as f64))
-            .max(used(&self.max_abs, measure.absolute))
-            .max(used(&self.max_rel, measure.relative))
-            .max(self.relatively_equal.map_or(0.0, |comparison| comparison.strain(got, want)));
+        let compared = self.relatively_equal.map_or(Enclosure::point(0.0), |comparison| {
+            let [a, b] = error.wants.map(|want| comparison.strain(got.to_f64(), got.format.to_f64(want)));
+            Enclosure { low: a.min(b), high: a.max(b) }
+        });
+        let greater =
+            |a: Enclosure, b: Enclosure| Enclosure { low: a.low.max(b.low), high: a.high.max(b.high) };
+        let strain = [
+            used(&self.max_ulp, error.ulp),
+            used(&self.max_steps, error.steps),
+            used(&self.max_abs, error.absolute),
+            used(&self.max_rel, error.relative),
+        ];
+        let strain = strain.into_iter().fold(compared, greater);
         match self.or_abs {
-            Some(_) if strain > SLACK_STRAIN => strain.min(used(&self.or_abs, measure.absolute)),
+            Some(_) if strain.high > SLACK_STRAIN => strain.least(used(&self.or_abs, error.absolute)),
             _ => strain,
         }
     }
 }
 
+#[inline]
 fn share(error: f64, limit: f64) -> f64 {
-    (error / limit).min(f64::MAX)
+    if error > 0.0 { (error.min(f64::MAX) / limit.abs()).min(f64::MAX) } else { 0.0 }
 }

@@ -5,7 +5,7 @@ use std::fmt;
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::Deserialize;
 
-use super::{Bounds, DEFAULT_MAX_ULP, Known, Limit, Region, RelativelyEqual, Scope};
+use super::{Bounds, Caps, DEFAULT_MAX_ULP, Known, Limit, Region, RelativelyEqual, Scope};
 use crate::format::{Format, parse_case};
 use crate::judge::Kind;
 use crate::oracle::Reference;
@@ -192,6 +192,7 @@ impl KnownTerms {
             kind: self.kind,
             scope: Scope::parse(formats, [&self.x, &self.y, &self.z].map(Texts::as_slice))?,
             max_ulp: self.max_ulp,
+            caps: Caps::default(),
             example: example.transpose()?,
             reason: self.reason.clone(),
         })

@@ -1,5 +1,6 @@
 //! The measure and the verdict, on results that are made up to sit just inside and just outside each term.
 
+use super::{Cap, Scope};
 use crate::elementwise::subject::Sample;
 use crate::format::Format::F32;
 use crate::judge::Kind::{Flush, Nan, Overflow, Ulp, ZeroSign};
@@ -141,4 +142,36 @@ fn regions_and_known_deviations_end_where_they_say() {
         &[("1", "0x1.00001p0", Known(0)), ("1", "0x1.00002p0", Broken(Ulp)), ("1", "nan", Broken(Nan))],
     );
     expect("x", known, &[("4", "0x1.00001p2", Broken(Ulp))]);
+}
+
+#[test]
+fn a_bound_of_minus_zero_allows_nothing() {
+    for terms in ["max_ulp = -0.0", "max_ulp = 1\nor_abs = -0.0", "max_abs = '-0 * x'"] {
+        expect("x", terms, &[("1", "1", Pass), ("1", "7", Broken(Ulp))]);
+    }
+}
+
+#[test]
+fn caps_confine_a_deviation_to_their_boxes_and_sizes() {
+    let known = |kind| format!("[[known]]\nkind = '{kind}'\nreason = 'a test'\n");
+    let kernel = "source = 'field/field.ptx'\nentry = 'sin_unreduced'\ndtype = 'f32'\nfunction = 'x'\n";
+    let mut subject = subject(&format!("{kernel}{}{}", known("ulp"), known("nan")));
+    let cap = |(range, max_ulp): (&str, f64)| Cap {
+        scope: Scope::parse(&[F32], [&[range.into()], &[], &[]]).unwrap(),
+        max_ulp,
+    };
+    for known in &mut subject.kernel.contract.known {
+        known.caps = Vec::from([("1..2", 8.0), ("2..4", 16.0)].map(cap)).into();
+    }
+    for (x, got, verdict) in [
+        ("1", "0x1.00001p0", Known(0)),
+        ("1", "0x1.00002p0", Broken(Ulp)),
+        ("2", "0x1.00002p1", Known(0)),
+        ("8", "0x1.00001p3", Broken(Ulp)),
+        ("1", "nan", Known(1)),
+        ("8", "nan", Broken(Nan)),
+    ] {
+        let sample = subject.judge(&[F32.parse(x).unwrap(), 0, 0], F32.parse(got).unwrap()).unwrap();
+        assert_eq!(sample.verdict, verdict, "{got} for {x}");
+    }
 }

@@ -59,6 +59,7 @@ pub fn deviation(
             Known { scope, max_ulp: cap.zip(known.max_ulp).map(|(a, b)| a.max(b)), ..known.clone() }
         }
         None => Known {
+            caps: Default::default(),
             kind: finding.kind,
             scope,
             max_ulp: cap,

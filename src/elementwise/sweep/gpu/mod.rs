@@ -4,6 +4,7 @@
 //! the results and writes the next chunk's inputs. The lanes' chunks together fit the L2 cache, and one
 //! lane's screening overlaps another's kernel.
 
+mod contract;
 pub mod layout;
 pub mod tables;
 pub mod workshop;
@@ -82,7 +83,8 @@ impl<'a> GpuEngine<'a> {
         let layout =
             Layout::new(kernel, signature, chunk as usize).context("the kernel's buffers overlap")?;
         let tiles = (plan.space.whole().count() as u64).div_ceil((TILE * BLOCK).into()) as u32 * BLOCK;
-        let (packed, offsets) = tables::pack(plan);
+        let flat = contract::FlatContract::of(&plan.screened);
+        let (packed, offsets) = tables::pack(plan, &flat);
         // A new length for each filling of a queue saves clearing one in between.
         let sums_size = TOTALS_SIZE + counts_size(plan) + 8 + 4 * MAX_CHUNKS;
         let queue_size = QUEUE_CAPACITY as usize * size_of::<Doubt>();
@@ -99,7 +101,7 @@ impl<'a> GpuEngine<'a> {
         ];
         let [arrays, tile_segments, totals, doubts, buffers, queues] = workshop.furnish(LANES, sizes)?;
         let counts = totals + TOTALS_SIZE as u64;
-        let mut tables = Tables::new(plan, offsets.map(|offset| arrays + offset));
+        let mut tables = Tables::new(plan, &flat, offsets.map(|offset| arrays + offset));
         let doubts = Queue { length: counts + counts_size(plan) as u64, results: doubts };
         tables.outputs = Outputs { tile_segments, totals, counts, doubts };
         (tables.columns, tables.output_offset) = (layout.columns, layout.output_offset);

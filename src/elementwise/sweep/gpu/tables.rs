@@ -2,9 +2,9 @@
 
 use bytemuck::{Pod, Zeroable};
 
+use super::contract::{FlatContract, FlatScope};
 use crate::elementwise::screen::Program;
 use crate::elementwise::sweep::plan::Plan;
-use crate::elementwise::sweep::rules::FlatScope;
 use crate::elementwise::sweep::score;
 use crate::format::{Format, MAX_ARITY};
 use crate::judge::HISTOGRAM_EDGES;
@@ -33,6 +33,7 @@ struct JudgeTables {
     regions: u64,
     known: u64,
     runs: u64,
+    caps: u64,
     program: Program,
     domain: FlatScope,
     curve_length: u32,
@@ -110,10 +111,10 @@ impl From<Format> for FormatTable {
 }
 
 /// The plan's arrays in one piece, and where each starts.
-pub fn pack(plan: &Plan) -> (Vec<u8>, [u64; 8]) {
+pub fn pack(plan: &Plan, rules: &FlatContract) -> (Vec<u8>, [u64; 9]) {
     use bytemuck::cast_slice;
-    let (screen, rules) = (&plan.screen, &plan.rules);
-    let arrays: [&[u8]; 8] = [
+    let screen = &plan.screened.screen;
+    let arrays: [&[u8]; 9] = [
         cast_slice(&screen.library.steps),
         cast_slice(&screen.library.pieces),
         cast_slice(&screen.library.words),
@@ -121,6 +122,7 @@ pub fn pack(plan: &Plan) -> (Vec<u8>, [u64; 8]) {
         cast_slice(&rules.regions),
         cast_slice(&rules.known),
         cast_slice(&rules.runs),
+        cast_slice(&rules.caps),
         cast_slice(&plan.segments),
     ];
     let mut bytes = Vec::new();
@@ -133,9 +135,9 @@ pub fn pack(plan: &Plan) -> (Vec<u8>, [u64; 8]) {
 
 impl Tables {
     /// The tables for the [packed](pack) arrays at these addresses. The public fields are left to the caller.
-    pub fn new(plan: &Plan, addresses: [u64; 8]) -> Self {
-        let [steps, pieces, words, curve, regions, known, runs, segments] = addresses;
-        let (space, rules) = (&plan.space, &plan.rules);
+    pub fn new(plan: &Plan, rules: &FlatContract, addresses: [u64; 9]) -> Self {
+        let [steps, pieces, words, curve, regions, known, runs, caps, segments] = addresses;
+        let (space, contract) = (&plan.space, &plan.screened.contract);
         let judge = JudgeTables {
             steps,
             pieces,
@@ -144,14 +146,15 @@ impl Tables {
             regions,
             known,
             runs,
-            program: plan.screen.program,
+            caps,
+            program: plan.screened.screen.program,
             domain: rules.domain,
-            curve_length: plan.screen.curve.len() as u32,
+            curve_length: plan.screened.screen.curve.len() as u32,
             known_count: rules.known.len() as u32,
             arity: space.formats.len() as u32,
-            flush_inputs: rules.flush_inputs.into(),
-            flush_outputs: rules.flush_outputs.into(),
-            zero_sign: rules.zero_sign.into(),
+            flush_inputs: contract.flush_inputs.into(),
+            flush_outputs: contract.flush_outputs.into(),
+            zero_sign: contract.zero_sign.into(),
             inputs: std::array::from_fn(|index| {
                 space.formats.get(index).map_or(Zeroable::zeroed(), |&format| format.into())
             }),
