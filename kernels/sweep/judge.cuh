@@ -25,7 +25,7 @@ struct Limit {
 };
 
 struct Bounds {
-    Limit max_ulp, max_steps, max_abs, max_rel, or_abs;
+    Limit max_ulp, max_steps, max_abs, max_rel, or_abs, or_rel;
     double epsilon, nonzero_floor;
 
     INLINE bool is_relatively_equal(double a, double b) const {
@@ -55,7 +55,7 @@ struct Known {
 
 struct CapNode {
     u64 sides[MAX_ARITY][2];
-    double max_ulp;
+    double max_ulp, max_abs;
     u64 size;
 };
 
@@ -170,22 +170,24 @@ struct Judge {
         return inside;
     }
 
-    // Negative if the deviation has caps, and none holds the input.
-    OUTLINED double highest_cap(const Known& deviation, Case input) const {
-        double highest = deviation.cap_count == 0 ? infinity() : -1;
+    OUTLINED Answer covers(const Known& deviation, Case input, const Spread& spread) const {
+        Enclosure ulp = {}, absolute = {};
+        if (spread.class_error == NONE) ulp = spread.ulp, absolute = spread.absolute;
+        Answer covered = NO;
 #pragma unroll 1
-        for (u32 place = 0; place < deviation.cap_count;) {
+        for (u32 place = 0; place < deviation.cap_count && covered != YES;) {
             const CapNode& node = caps[deviation.first_cap + place];
-            bool matters = node.max_ulp > highest;
+            double max_ulp = fmin(node.max_ulp, deviation.max_ulp);
+            bool may_cover = ulp.low <= max_ulp && absolute.low <= node.max_abs;
 #pragma unroll
             for (int argument = 0; argument < MAX_ARITY; argument++) {
                 u64 rank = inputs[argument].rank(input.bits[argument]);
-                matters &= node.sides[argument][0] <= rank && rank <= node.sides[argument][1];
+                may_cover &= node.sides[argument][0] <= rank && rank <= node.sides[argument][1];
             }
-            if (matters && node.size == 1) highest = node.max_ulp;
-            place += matters ? 1 : node.size;
+            if (may_cover && node.size == 1) covered = answer(ulp.high <= max_ulp && absolute.high <= node.max_abs, true);
+            place += may_cover ? 1 : node.size;
         }
-        return highest;
+        return covered;
     }
 
     OUTLINED Answer meets(const Limit& limit, Case input, Enclosure error) const {
@@ -209,7 +211,9 @@ struct Judge {
             bool above = bounds.is_relatively_equal(format.to_f32(got), format.to_f32(spread.wants[1]));
             within = all(within, for_both(below, above));
         }
-        return within == YES ? YES : either(within, meets(bounds.or_abs, input, absolute));
+        if (within != YES) within = either(within, meets(bounds.or_abs, input, absolute));
+        if (within != YES) within = either(within, meets(bounds.or_rel, input, relative));
+        return within;
     }
 
     static INLINE Answer is_near(const Spread& spread) {
@@ -282,11 +286,13 @@ struct Judge {
             if (kind == NONE || kind == DOUBT) return kind;
         }
 #pragma unroll 1
-        for (u32 index = 0; index < known_count; index++) {
-            if (known[index].kind != kind || !holds(known[index].scope, input)) continue;
-            double cap = highest_cap(known[index], input), most = fmin(cap, known[index].max_ulp);
-            Answer is_small = answer(spread.class_error != NONE || spread.ulp.high <= most, spread.ulp.low <= most);
-            if (cap >= 0 && is_small != NO) return is_small == YES ? FIRST_KNOWN + index : DOUBT;
+        for (Kind own = kind; own != NONE; own = own == FLUSH ? ULP : NONE) {
+#pragma unroll 1
+            for (u32 index = 0; index < known_count; index++) {
+                if (known[index].kind != own || !holds(known[index].scope, input)) continue;
+                Answer covered = covers(known[index], input, spread);
+                if (covered != NO) return covered == YES ? FIRST_KNOWN + index : DOUBT;
+            }
         }
         return FIRST_BROKEN + kind;
     }

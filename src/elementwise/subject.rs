@@ -130,7 +130,11 @@ impl Subject {
 
     /// Judges the bits that the kernel gave for a case.
     pub fn judge(&self, case: &Case, got: u64) -> Trial {
-        let truth = self.truth(case).map_err(|Undecided| Gap::Undecided { got })?;
+        let truth = self
+            .kernel
+            .reference
+            .truth_for(&self.kernel.args(case), Value { format: self.kernel.output, bits: got });
+        let truth = truth.map_err(|Undecided| Gap::Undecided { got })?;
         Ok(self.judge_against(case, got, &truth))
     }
 

@@ -10,6 +10,7 @@ use super::geometry::signature_of;
 use super::{Code, Cuda, Declaration, External, Origin, Signature, external};
 use crate::format::{Case, Format, MAX_ARITY, Value};
 use crate::judge::contract::Contract;
+use crate::judge::contract::default_bounds;
 use crate::judge::contract::terms::Key;
 use crate::oracle::{Argument, Reference};
 
@@ -126,7 +127,11 @@ impl Declaration {
             let (code, signature) = code(&reference, dtype, output)?;
             Ok(Kernel {
                 name: self.name(),
-                contract: self.spec.contract(&signature.inputs, dtype)?,
+                contract: self.spec.contract(
+                    &signature.inputs,
+                    dtype,
+                    &default_bounds(&reference, output),
+                )?,
                 reference,
                 inputs: signature.inputs.clone(),
                 dtype,

@@ -10,7 +10,7 @@ use crate::format::Format;
 use crate::judge::contract::terms::{
     BoundTerms, DomainTerm, Key, KnownTerms, LimitTerm, RegionTerms, Texts, applies,
 };
-use crate::judge::contract::{Contract, RelativelyEqual};
+use crate::judge::contract::{Bounds, Contract, RelativelyEqual};
 
 /// The keys of a manifest, for one kernel in one format.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -47,6 +47,7 @@ pub struct Spec {
     pub max_abs: Option<LimitTerm>,
     pub max_rel: Option<LimitTerm>,
     pub or_abs: Option<LimitTerm>,
+    pub or_rel: Option<LimitTerm>,
     pub relatively_equal: Option<RelativelyEqual>,
     pub domain: Option<DomainTerm>,
     pub flush_inputs: Option<bool>,
@@ -100,10 +101,12 @@ impl Spec {
         compile::Options { include, define: self.define.clone(), flags: self.flags.clone() }
     }
 
-    pub fn contract(&self, inputs: &[Format], dtype: Format) -> Result<Contract> {
-        let limits = [&self.max_ulp, &self.max_steps, &self.max_abs, &self.max_rel, &self.or_abs];
+    /// `default` holds where no bound is stated.
+    pub fn contract(&self, inputs: &[Format], dtype: Format, default: &Bounds) -> Result<Contract> {
+        let limits =
+            [&self.max_ulp, &self.max_steps, &self.max_abs, &self.max_rel, &self.or_abs, &self.or_rel];
         let bounds =
-            BoundTerms { limits, relatively_equal: self.relatively_equal }.build(inputs.len(), None)?;
+            BoundTerms { limits, relatively_equal: self.relatively_equal }.build(inputs.len(), default)?;
         let domain = self.domain.as_ref().map(|domain| domain.build(inputs)).transpose();
         Ok(Contract {
             regions: each("region", &self.region, |terms| {

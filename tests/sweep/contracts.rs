@@ -49,7 +49,10 @@ fn bounds(random: &mut Random) -> String {
     for (_, (key, values)) in terms.iter().enumerate().filter(|(index, _)| chosen.contains(index)) {
         text += &format!("{key} = {}\n", pick(random, values));
     }
-    text + pick(random, &["", "", "or_abs = 1e-44\n", "or_abs = 5e-8\n", "or_abs = '2^-24 * abs(x)'\n"])
+    text + pick(
+        random,
+        &["", "", "or_abs = 1e-44\n", "or_abs = 5e-8\n", "or_rel = 1e-6\n", "or_abs = '2^-24 * abs(x)'\n"],
+    )
 }
 
 fn contract(random: &mut Random, low: f64, high: f64) -> String {
@@ -81,7 +84,8 @@ fn agrees(choice: Choice, (name, low, high): (&str, f64, f64)) -> Result<()> {
     let mut random = Random::new(0, &format!("{name} {range}"));
     for _ in 0..CONTRACTS_EACH {
         let text = contract(&mut random, low, high);
-        let contract = toml::from_str::<Spec>(&text)?.contract(&kernel.inputs, kernel.dtype)?;
+        let contract =
+            toml::from_str::<Spec>(&text)?.contract(&kernel.inputs, kernel.dtype, &kernel.contract.bounds)?;
         let subject = Subject { kernel: Kernel { contract, ..kernel }, device };
         assert_agrees_with_mpfr(&subject, &range).context(text)?;
         Subject { kernel, device } = subject;

@@ -14,7 +14,7 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 use crate::elementwise::generate::Generator;
-use crate::elementwise::subject::{Gap, Output, Subject, Trial};
+use crate::elementwise::subject::{Output, Subject, Trial};
 use crate::format::Case;
 use crate::kernel::Kernel;
 use crate::results::VERSION;
@@ -108,10 +108,13 @@ fn describe(
 
 /// What became of one case in each subject, given their outputs.
 fn judge_all(subjects: &[&Subject], case: &Case, outputs: impl Iterator<Item = Output>) -> Vec<Trial> {
-    let truth = subjects[0].truth(case);
-    let judge = |(subject, output): (&&Subject, Output)| {
-        let got = output?;
-        Ok(subject.judge_against(case, got, truth.as_ref().map_err(|_| Gap::Undecided { got })?))
+    let (truth, kernel) = (subjects[0].truth(case), &subjects[0].kernel);
+    let judge = |(subject, output): (&&Subject, Output)| match (output?, &truth) {
+        // The truth for a result that is not the rounded truth may depend on it, as at a kink.
+        (got, Ok(truth)) if kernel.output.same(got, truth.want) => {
+            Ok(subject.judge_against(case, got, truth))
+        }
+        (got, _) => subject.judge(case, got),
     };
     subjects.iter().zip(outputs).map(judge).collect()
 }

@@ -5,7 +5,7 @@ use bytemuck::{NoUninit, Zeroable};
 use super::opinion::ScreenedContract;
 use crate::elementwise::screen::Arguments;
 use crate::format::Interval;
-use crate::judge::contract::{Bounds, Limit, Scope, Verdict};
+use crate::judge::contract::{Bounds, CapNode, Limit, Scope, Verdict};
 use crate::judge::{Enclosure, Kind, power_of_two};
 
 /// A finite result surely passes if its error is within both `ulp` and `absolute`, or within `or_abs`.
@@ -18,11 +18,12 @@ pub struct Allowance {
 }
 
 /// The verdict on a finite result whose truth is far from subnormal, and whose error is over `above` ULP and at
-/// most `up_to`.
+/// most `up_to` ULP and `up_to_absolute`.
 #[derive(Clone, Copy)]
 pub struct Excess {
     pub above: f64,
     pub up_to: f64,
+    pub up_to_absolute: f64,
     pub verdict: Verdict,
 }
 
@@ -94,7 +95,7 @@ impl<'a> BoxTerms<'a> {
     }
 
     pub fn has_relative_bound(&self) -> bool {
-        self.applying.iter().any(|bounds| bounds.max_rel.is_some())
+        self.applying.iter().any(|bounds| bounds.max_rel.is_some() || bounds.or_rel.is_some())
     }
 
     /// What all the bounds in the box allow.
@@ -109,17 +110,17 @@ impl<'a> BoxTerms<'a> {
 
     fn allowed_by(&self, bounds: &Bounds) -> Allowance {
         let least = |limit: &Limit| self.screened.limit_over(limit, &self.arguments).low;
-        let [ulp, steps, absolute, relative, or_abs] = bounds.limits().map(|limit| limit.map(least));
+        let [ulp, steps, absolute, relative, or_abs, or_rel] = bounds.limits().map(|limit| limit.map(least));
         // Under a power of two the floats are twice as dense as the ULP above it.
         let for_steps = steps.map(|steps| ((steps.floor() + 1.0) / 2.0).next_down());
         // Whatever else is asked, the rounded truth passes a comparison with itself.
         let for_comparison = bounds.relatively_equal.map(|_| 0.5f64.next_down());
         // A normal truth is at least 2^(precision - 1) ULP; the quick tests mind the subnormal ones.
-        let for_relative =
-            relative.map(|relative| relative * power_of_two(self.screened.output.precision() as i32 - 1));
-        let limits = [ulp, for_steps, for_comparison, for_relative].into_iter().flatten();
+        let in_ulp = |relative| relative * power_of_two(self.screened.output.precision() as i32 - 1);
+        let limits = [ulp, for_steps, for_comparison, relative.map(in_ulp)].into_iter().flatten();
+        let excused = or_rel.filter(|_| absolute.is_none()).map_or(0.0, in_ulp);
         Allowance {
-            ulp: limits.fold(f64::INFINITY, f64::min),
+            ulp: limits.fold(f64::INFINITY, f64::min).max(excused),
             absolute: absolute.unwrap_or(f64::INFINITY),
             or_abs: or_abs.unwrap_or(-1.0),
         }
@@ -131,28 +132,35 @@ impl<'a> BoxTerms<'a> {
         let may_flush = screen.inputs.iter().zip(self.arguments).any(|(format, argument)| {
             format.is_float() && argument.magnitude().low < power_of_two(format.min_exponent())
         });
-        let [Bounds { max_ulp: Some(limit), or_abs: None, .. }] = self.applying[..] else { return None };
+        let [Bounds { max_ulp: Some(limit), or_abs: None, or_rel: None, .. }] = self.applying[..] else {
+            return None;
+        };
         if self.is_uneven || may_flush {
             return None;
         }
         let above = self.screened.limit_over(limit, &self.arguments).high;
         for (index, known) in contract.known.iter().enumerate().filter(|(_, known)| known.kind == Kind::Ulp) {
-            let cap = |fits: fn(&Interval, &[u64; 2]) -> bool| {
-                known.caps.highest(|sides| self.sides.iter().zip(sides).all(|(own, side)| fits(own, side)))
+            let highest_cap = |fits: fn(&Interval, [u64; 2]) -> bool| {
+                let holds =
+                    |node: &CapNode| self.sides.iter().zip(node.sides).all(|(own, side)| fits(own, side));
+                known.caps.cheapest(|node| holds(node).then_some(-node.max_ulp)).map(|(cap, _)| cap)
             };
             let overlap = overlap(&known.scope, &self.sides);
             if overlap != Overlap::None
-                && cap(|own, side| side[0] <= own.last && own.first <= side[1]).is_some()
+                && highest_cap(|own, [first, last]| first <= own.last && own.first <= last).is_some()
             {
-                let cap = cap(|own, side| side[0] <= own.first && own.last <= side[1])?;
-                let up_to = known.max_ulp.map_or(cap, |most| most.min(cap));
-                return (overlap == Overlap::All).then_some(Excess {
-                    above,
-                    up_to,
-                    verdict: Verdict::Known(index),
-                });
+                let cap = highest_cap(|own, [first, last]| first <= own.first && own.last <= last)?;
+                let up_to = known.max_ulp.map_or(cap.max_ulp, |most| most.min(cap.max_ulp));
+                let excess =
+                    Excess { above, up_to, up_to_absolute: cap.max_abs, verdict: Verdict::Known(index) };
+                return (overlap == Overlap::All).then_some(excess);
             }
         }
-        Some(Excess { above, up_to: f64::INFINITY, verdict: Verdict::Broken(Kind::Ulp) })
+        Some(Excess {
+            above,
+            up_to: f64::INFINITY,
+            up_to_absolute: f64::INFINITY,
+            verdict: Verdict::Broken(Kind::Ulp),
+        })
     }
 }

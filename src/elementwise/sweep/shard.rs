@@ -100,14 +100,12 @@ impl Record {
 
 /// A hash of everything that decides a sweep's result.
 fn identity(kernel: &Kernel, range: Interval) -> String {
-    let limit = |limit: &Option<Limit>| match limit {
-        Some(Limit::Expression(expression)) => expression.to_string(),
-        Some(Limit::Constant(limit)) => limit.to_string(),
-        None => String::new(),
+    let limit = |limit: &Limit| match limit {
+        Limit::Expression(expression) => expression.to_string(),
+        Limit::Constant(limit) => limit.to_string(),
     };
     let bounds = |bounds: &Bounds| {
-        let Bounds { max_ulp, max_steps, max_abs, max_rel, relatively_equal, or_abs } = bounds;
-        format!("{:?} {relatively_equal:?}", [max_ulp, max_steps, max_abs, max_rel, or_abs].map(limit))
+        format!("{:?} {:?}", bounds.limits().map(|own| own.map(limit)), bounds.relatively_equal)
     };
     let contract = &kernel.contract;
     let terms = (
@@ -119,7 +117,7 @@ fn identity(kernel: &Kernel, range: Interval) -> String {
             .map(bounds)
             .collect_vec(),
         contract.scopes().collect_vec(),
-        contract.known.iter().map(|known| (known.kind, known.max_ulp)).collect_vec(),
+        contract.known.iter().map(|known| (known.kind, known.max_ulp, &*known.caps)).collect_vec(),
         (
             contract.flush_inputs,
             contract.flush_outputs,

@@ -43,7 +43,10 @@ impl Space {
             }
         }
         // The screen's f64 cannot resolve an f64 result's last place.
-        let can_be_screened = longest_launch >= u64::from(TILE) && kernel.output.width() <= 32;
+        let can_be_screened = longest_launch >= u64::from(TILE)
+            && kernel.output.width() <= 32
+            && kernel.output.is_signed_float()
+            && kernel.output.has_nan();
         can_be_screened.then_some(Space { formats, shifts, range, longest_launch, bits })
     }
 

@@ -260,7 +260,11 @@ fn look_closer(
         let mut ulp = error.middle();
         // A poor kernel can fail on half of its inputs, which is too many for the whole judge.
         let may_be_flush = truth.low.abs() < 4.0 * test.ruler.least_normal;
-        let applies = |excess: &Excess| error.low > excess.above && error.high <= excess.up_to;
+        let applies = |excess: &Excess| {
+            error.low > excess.above
+                && error.high <= excess.up_to
+                && sizes(truth.low - value, truth.high - value).high <= excess.up_to_absolute
+        };
         if let Some(Excess { verdict, .. }) =
             excess.filter(|excess| is_plain && !may_be_flush && applies(excess))
         {

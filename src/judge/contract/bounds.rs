@@ -10,7 +10,7 @@ use crate::oracle::Reference;
 /// The bound where a contract states none.
 pub const DEFAULT_MAX_ULP: f64 = 4.0;
 
-/// Under this share of the other bounds, `or_abs` cannot matter to the verdict or to a search.
+/// Under this share of the other bounds, `or_abs` and `or_rel` cannot matter to the verdict or to a search.
 const SLACK_STRAIN: f64 = 0.25;
 
 /// A number, or an expression in the function's arguments.
@@ -67,7 +67,7 @@ impl RelativelyEqual {
     }
 }
 
-/// Every bound that is given must hold, unless the absolute error is within `or_abs`.
+/// Every bound that is given must hold, unless the error is within `or_abs` or `or_rel`.
 #[derive(Clone, Default)]
 pub struct Bounds {
     pub max_ulp: Option<Limit>,
@@ -76,6 +76,7 @@ pub struct Bounds {
     pub max_rel: Option<Limit>,
     pub relatively_equal: Option<RelativelyEqual>,
     pub or_abs: Option<Limit>,
+    pub or_rel: Option<Limit>,
 }
 
 impl Bounds {
@@ -83,9 +84,10 @@ impl Bounds {
         Bounds { max_ulp: Some(Limit::Constant(max_ulp)), ..Bounds::default() }
     }
 
-    /// `max_ulp`, `max_steps`, `max_abs`, `max_rel` and `or_abs`.
-    pub fn limits(&self) -> [Option<&Limit>; 5] {
-        [&self.max_ulp, &self.max_steps, &self.max_abs, &self.max_rel, &self.or_abs].map(Option::as_ref)
+    /// `max_ulp`, `max_steps`, `max_abs`, `max_rel`, `or_abs` and `or_rel`.
+    pub fn limits(&self) -> [Option<&Limit>; 6] {
+        [&self.max_ulp, &self.max_steps, &self.max_abs, &self.max_rel, &self.or_abs, &self.or_rel]
+            .map(Option::as_ref)
     }
 
     /// The share of the bounds that a result uses: they hold when it is at most 1.
@@ -111,14 +113,14 @@ impl Bounds {
             used(&self.max_rel, error.relative),
         ];
         let strain = strain.into_iter().fold(compared, greater);
-        match self.or_abs {
-            Some(_) if strain.high > SLACK_STRAIN => strain.least(used(&self.or_abs, error.absolute)),
-            _ => strain,
-        }
+        let excuses = [(&self.or_abs, error.absolute), (&self.or_rel, error.relative)].into_iter();
+        let excuses = excuses.filter(|(limit, _)| limit.is_some() && strain.high > SLACK_STRAIN);
+        excuses.fold(strain, |strain, (limit, error)| strain.least(used(limit, error)))
     }
 }
 
+/// How much of a limit an error uses. Rounding never makes it 1 when the error is over the limit.
 #[inline]
-fn share(error: f64, limit: f64) -> f64 {
+pub fn share(error: f64, limit: f64) -> f64 {
     if error > 0.0 { (error.min(f64::MAX) / limit.abs()).min(f64::MAX) } else { 0.0 }
 }

@@ -5,14 +5,17 @@ use std::sync::Arc;
 use bytemuck::{Pod, Zeroable};
 use itertools::Itertools;
 
+use super::bounds::share;
 use super::scope::Scope;
 use crate::format::{MAX_ARITY, Value};
 
+/// It covers an input in its box whose error is within both limits. Either may be infinite.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Cap {
     /// One box: at most one interval for each argument.
     pub scope: Scope,
     pub max_ulp: f64,
+    pub max_abs: f64,
 }
 
 /// The first and the last rank of each argument.
@@ -22,17 +25,25 @@ type Sides = [[u64; 2]; MAX_ARITY];
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
 pub struct CapNode {
-    /// The box around all the caps below, and the highest of them.
+    /// The box around all the caps below, and the highest of their limits.
     pub sides: Sides,
     pub max_ulp: f64,
+    pub max_abs: f64,
     /// How many nodes its subtree has: one for a cap itself.
     pub size: u64,
 }
 
-#[derive(Clone, Debug, Default)]
+/// With no caps at all, nothing is capped.
+#[derive(Clone, Debug)]
 pub struct Caps {
     list: Arc<[Cap]>,
     tree: Arc<[CapNode]>,
+}
+
+impl Default for Caps {
+    fn default() -> Self {
+        Vec::new().into()
+    }
 }
 
 impl From<Vec<Cap>> for Caps {
@@ -43,10 +54,13 @@ impl From<Vec<Cap>> for Caps {
                 None => [0, u64::MAX],
             }),
             max_ulp: cap.max_ulp,
+            max_abs: cap.max_abs,
             size: 1,
         };
         let mut tree = Vec::new();
-        grow(&mut tree, &mut list.iter().map(leaf).collect_vec());
+        let all = [Cap { scope: Scope::default(), max_ulp: f64::INFINITY, max_abs: f64::INFINITY }];
+        let caps = if list.is_empty() { &all } else { &list[..] };
+        grow(&mut tree, &mut caps.iter().map(leaf).collect_vec());
         Caps { list: list.into(), tree: tree.into() }
     }
 }
@@ -58,6 +72,7 @@ fn grow(tree: &mut Vec<CapNode>, leaves: &mut [CapNode]) {
             [a.sides[axis][0].min(b.sides[axis][0]), a.sides[axis][1].max(b.sides[axis][1])]
         }),
         max_ulp: a.max_ulp.max(b.max_ulp),
+        max_abs: a.max_abs.max(b.max_abs),
         size: a.size + b.size + 1,
     };
     tree.extend(leaves.iter().copied().reduce(join));
@@ -84,23 +99,28 @@ impl Caps {
         &self.tree
     }
 
-    /// The highest cap whose box holds `args`. With no caps at all, nothing is capped.
-    pub fn at(&self, args: &[Value]) -> Option<f64> {
+    /// The least share that an error uses of a cap whose box holds `args`.
+    pub fn strain(&self, args: &[Value], ulp: f64, absolute: f64) -> Option<f64> {
         let ranks = args.iter().map(|arg| arg.format.rank(arg.bits));
-        self.highest(|sides| ranks.clone().zip(sides).all(|(rank, side)| side[0] <= rank && rank <= side[1]))
+        let strain = |node: &CapNode| {
+            let holds =
+                ranks.clone().zip(node.sides).all(|(rank, [first, last])| first <= rank && rank <= last);
+            holds.then(|| share(ulp, node.max_ulp).max(share(absolute, node.max_abs)))
+        };
+        self.cheapest(strain).map(|(_, strain)| strain)
     }
 
-    /// The highest cap whose box `fits`. If a box fits, every box around it must.
-    pub fn highest(&self, fits: impl Fn(&Sides) -> bool) -> Option<f64> {
-        let (mut highest, mut place) = (self.tree.is_empty().then_some(f64::INFINITY), 0);
+    /// The cap with the least cost, of those that have one. No node may cost more than one below it.
+    pub fn cheapest(&self, cost: impl Fn(&CapNode) -> Option<f64>) -> Option<(&CapNode, f64)> {
+        let (mut best, mut place) = (None, 0);
         while let Some(node) = self.tree.get(place) {
-            let matters = highest.is_none_or(|most| node.max_ulp > most) && fits(&node.sides);
-            if matters && node.size == 1 {
-                highest = Some(node.max_ulp);
+            let cost = cost(node).filter(|&cost| best.is_none_or(|(_, least)| cost < least));
+            if let Some(cost) = cost.filter(|_| node.size == 1) {
+                best = Some((node, cost));
             }
-            place += if matters { 1 } else { node.size as usize };
+            place += if cost.is_some() { 1 } else { node.size as usize };
         }
-        highest
+        best
     }
 }
 
@@ -119,13 +139,15 @@ mod tests {
                     let [a, b] = bytes.arbitrary::<[u8; 2]>()?.map(|rank| Interval::point(rank.into()));
                     runs.extend((a != b).then(|| a.hull(b)));
                 }
-                list.push(Cap { scope, max_ulp: bytes.arbitrary::<u8>()?.into() });
+                let [max_ulp, max_abs] = bytes.arbitrary::<[u8; 2]>()?.map(|limit| f64::from(limit) + 1.0);
+                list.push(Cap { scope, max_ulp, max_abs });
             }
             let caps = Caps::from(list);
             for (x, y) in (0..256).step_by(5).cartesian_product((0..256).step_by(7)) {
                 let args = [x, y].map(|bits| Value { format: Format::U8, bits });
                 let holding = caps.iter().filter(|cap| cap.scope.contains(&args));
-                assert_eq!(caps.at(&args), holding.map(|cap| cap.max_ulp).reduce(f64::max));
+                let strains = holding.map(|cap| (3.0 / cap.max_ulp).max(5.0 / cap.max_abs));
+                assert_eq!(caps.strain(&args, 3.0, 5.0), strains.reduce(f64::min));
             }
             Ok(())
         })

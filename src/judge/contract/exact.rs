@@ -3,8 +3,8 @@
 use super::error_range::{ErrorRange, Truths};
 use super::promise::Contract;
 use super::rules::Judgement;
-use crate::format::{Format, Value};
-use crate::judge::{Enclosure, Kind, Measure};
+use crate::format::{Format, Value, ldexp};
+use crate::judge::{Enclosure, Kind, Measure, ulp_exponent};
 use crate::oracle::{Reference, Truth};
 
 /// A result to be judged.
@@ -17,18 +17,31 @@ pub struct Evidence<'a> {
 }
 
 impl Contract {
+    /// Beside a tie, a verdict stands only if it is the same for both neighbours.
     pub fn judge(&self, evidence: &Evidence) -> Judgement {
-        let &Evidence { args, got, truth, measure, .. } = evidence;
+        let &Evidence { reference, args, got, truth, measure } = evidence;
+        let judge_against = |truth: &Truth| {
+            let measure = Measure::of(got.format, got.bits, truth);
+            self.decide(&Evidence { truth, ..*evidence }, args, got, &least_error(&measure, truth))
+        };
+        let at_first = self.decide(evidence, args, got, &error_range(got.format, measure, truth));
+        // The bound lies within the oracle's interval. What is left of that once it is sharper is no error.
+        let judgement = at_first.or_else(|| judge_against(&reference.sharp_truth_for(args, got).ok()?));
+        let holds_for_other = |judgement: &Judgement| {
+            let other = truth.other_want.map(|want| judge_against(&Truth { want, ..*truth }));
+            other.is_none_or(|other| other.is_some_and(|other| other.verdict == judgement.verdict))
+        };
         let open = || Judgement { verdict: self.admit(Kind::Unjudged, args, None), strain: 0.0 };
-        self.decide(evidence, args, got, &error_range(measure, truth)).unwrap_or_else(open)
+        judgement.filter(holds_for_other).unwrap_or_else(open)
     }
 }
 
 impl Truths for Evidence<'_> {
     fn error(&self, args: &[Value], got: u64) -> Option<ErrorRange> {
-        let format = self.got.format;
-        let truth = if args == self.args { *self.truth } else { self.reference.truth(args, format).ok()? };
-        Some(error_range(&Measure::of(format, got, &truth), &truth))
+        let result = Value { bits: got, ..self.got };
+        let truth =
+            if args == self.args { *self.truth } else { self.reference.truth_for(args, result).ok()? };
+        Some(least_error(&Measure::of(result.format, got, &truth), &truth))
     }
 
     fn limit(&self, expression: &Reference, args: &[Value]) -> Enclosure {
@@ -37,7 +50,19 @@ impl Truths for Evidence<'_> {
     }
 }
 
-fn error_range(measure: &Measure, truth: &Truth) -> ErrorRange {
+/// A measure is to the near end of the oracle's interval, and the truth may lie at the far one.
+fn error_range(format: Format, measure: &Measure, truth: &Truth) -> ErrorRange {
+    let mut error = least_error(measure, truth);
+    if truth.width > 0.0 {
+        let width = 2.0 * truth.width;
+        error.ulp.high += ldexp(width, truth.exponent - ulp_exponent(format, truth));
+        error.absolute.high += ldexp(width, truth.exponent);
+        error.relative.high += width;
+    }
+    error
+}
+
+fn least_error(measure: &Measure, truth: &Truth) -> ErrorRange {
     ErrorRange {
         class_error: measure.class_error,
         is_unbounded: measure.class_error.is_some() && measure.ulp == f64::MAX,

@@ -2,6 +2,7 @@
 
 mod bounds;
 mod caps;
+mod default;
 mod error_range;
 mod exact;
 mod promise;
@@ -13,6 +14,7 @@ mod tests;
 
 pub use bounds::{Bounds, DEFAULT_MAX_ULP, Limit, RelativelyEqual};
 pub use caps::{Cap, CapNode, Caps};
+pub use default::default_bounds;
 pub use error_range::{Answer, ErrorRange, Truths};
 pub use exact::Evidence;
 pub use promise::{Contract, Known, Region};

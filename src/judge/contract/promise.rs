@@ -1,6 +1,6 @@
 //! What a kernel promises.
 
-use super::bounds::{Bounds, DEFAULT_MAX_ULP};
+use super::bounds::{Bounds, DEFAULT_MAX_ULP, share};
 use super::caps::Caps;
 use super::scope::Scope;
 use crate::format::{Case, Value};
@@ -44,10 +44,15 @@ pub struct Known {
 }
 
 impl Known {
-    /// The largest error in ULP that the deviation covers at `args`, unless it does not apply there.
-    pub fn limit_at(&self, args: &[Value]) -> Option<f64> {
-        let cap = self.scope.contains(args).then(|| self.caps.at(args))??;
-        Some(self.max_ulp.map_or(cap, |most| most.min(cap)))
+    /// Whether `args` is in the deviation's scope, and in the box of a cap.
+    pub fn holds(&self, args: &[Value]) -> bool {
+        self.strain(args, 0.0, 0.0).is_some()
+    }
+
+    /// The share that an error at `args` uses of what the deviation covers, if it [holds](Self::holds) them.
+    pub fn strain(&self, args: &[Value], ulp: f64, absolute: f64) -> Option<f64> {
+        let of_cap = self.scope.contains(args).then(|| self.caps.strain(args, ulp, absolute))??;
+        Some(self.max_ulp.map_or(of_cap, |most| of_cap.max(share(ulp, most))))
     }
 }
 
@@ -88,7 +93,7 @@ impl Contract {
 
     /// Whether a launch that holds `args` may fault or hang without breaking the contract.
     pub fn excuses_launch(&self, args: &[Value]) -> bool {
-        let excuses = |known: &Known| known.kind.stops_a_launch() && known.limit_at(args).is_some();
+        let excuses = |known: &Known| known.kind.stops_a_launch() && known.holds(args);
         !self.domain.contains(args) || self.known.iter().any(excuses)
     }
 }

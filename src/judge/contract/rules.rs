@@ -6,7 +6,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::error_range::{Answer, ErrorRange, Truths};
-use super::promise::Contract;
+use super::promise::{Contract, Known};
 use crate::format::{MAX_ARITY, Value};
 use crate::judge::{Enclosure, Kind};
 
@@ -29,7 +29,7 @@ impl Verdict {
     }
 }
 
-/// A verdict, with the share of the bounds that the result uses.
+/// A verdict, with the share that the result uses of the bounds, or of the deviation that covers it.
 #[derive(Clone, Copy, Debug)]
 pub struct Judgement {
     pub verdict: Verdict,
@@ -65,8 +65,23 @@ impl Contract {
             }
             kind = Kind::Flush;
         }
-        let verdict = self.excuse(kind, args, error.class_error.is_none().then_some(error.ulp))?;
-        Some(Judgement { verdict, strain: if verdict == Verdict::Broken(kind) { strain } else { 0.0 } })
+        // A class error has no size, so it needs only to be in a deviation's place.
+        let sizes = [error.ulp, error.absolute];
+        let [ulp, absolute] = if error.class_error.is_none() { sizes } else { [Enclosure::point(0.0); 2] };
+        // Cancellation that ends in zero looks like a flush.
+        for own in [kind].into_iter().chain((kind == Kind::Flush).then_some(Kind::Ulp)) {
+            for (index, known) in self.known.iter().enumerate().filter(|(_, known)| known.kind == own) {
+                let covers =
+                    |ulp, absolute| known.strain(args, ulp, absolute).filter(|&strain| strain <= 1.0);
+                if let Some(strain) = covers(ulp.high, absolute.high) {
+                    return Some(Judgement { verdict: Verdict::Known(index), strain });
+                }
+                if covers(ulp.low, absolute.low).is_some() {
+                    return None;
+                }
+            }
+        }
+        Some(Judgement { verdict: Verdict::Broken(kind), strain })
     }
 
     /// The verdict on a fault of `kind` at `args`, given the domain and the known deviations.
@@ -74,19 +89,11 @@ impl Contract {
         if !self.domain.contains(args) {
             return Verdict::Pass;
         }
-        self.excuse(kind, args, ulp.map(Enclosure::point)).unwrap_or(Verdict::Broken(kind))
-    }
-
-    /// The first known deviation that covers a fault. One that has no size needs only to be in its place.
-    fn excuse(&self, kind: Kind, args: &[Value], ulp: Option<Enclosure>) -> Option<Verdict> {
-        for (index, known) in self.known.iter().enumerate().filter(|(_, known)| known.kind == kind) {
-            if let Some(most) = known.limit_at(args)
-                && ulp.map_or(Answer::Yes, |ulp| Answer::at_most(ulp, Enclosure::point(most))).sure()?
-            {
-                return Some(Verdict::Known(index));
-            }
-        }
-        Some(Verdict::Broken(kind))
+        let covers = |known: &Known| {
+            known.kind == kind
+                && known.strain(args, ulp.unwrap_or(0.0), 0.0).is_some_and(|strain| strain <= 1.0)
+        };
+        self.known.iter().position(covers).map_or(Verdict::Broken(kind), Verdict::Known)
     }
 
     #[inline]
@@ -107,20 +114,20 @@ impl Contract {
             let or_abs = bounds.or_abs.as_ref().map(|limit| limit.at(truths, args));
             let is_small = or_abs.map_or(Answer::No, |limit| Answer::at_most(error.absolute, limit));
             let is_forgiven = is_near(error).or(is_small).and(holds(strain)).sure()?;
-            return Some((error.class_error.filter(|_| !is_forgiven), strain.high));
+            return Some((error.class_error.filter(|_| !is_forgiven), strain.low));
         }
-        if !format.is_float() || !format.is_zero(got.bits) {
-            return Some(((!holds(strain).sure()?).then_some(Kind::Ulp), strain.high));
+        if !format.has_subnormals() || !format.is_zero(got.bits) {
+            return Some(((!holds(strain).sure()?).then_some(Kind::Ulp), strain.low));
         }
 
         let wants = |test: &dyn Fn(u64) -> bool| Answer::between(error.wants.map(test));
         let is_opposite = wants(&|want| format.is_negative(want) != format.is_negative(got.bits));
         let has_wrong_sign = is_opposite.and(error.has_sign).and(self.zero_sign.into());
         if wants(&|want| format.is_zero(want)).sure()? {
-            return Some((has_wrong_sign.sure()?.then_some(Kind::ZeroSign), strain.high.min(1.0)));
+            return Some((has_wrong_sign.sure()?.then_some(Kind::ZeroSign), strain.low.min(1.0)));
         }
         if holds(strain).sure()? {
-            return Some((None, strain.high));
+            return Some((None, strain.low));
         }
         // A result within the bounds of the least normal number may have been subnormal before a flush.
         let was_flushed = match wants(&|want| format.is_subnormal(want)) {
@@ -137,7 +144,7 @@ impl Contract {
             true => Kind::Flush,
             false => Kind::Ulp,
         };
-        Some((Some(kind), strain.high))
+        Some((Some(kind), strain.low))
     }
 
     /// Whether the result would pass had some of the subnormal arguments been zero.

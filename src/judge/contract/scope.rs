@@ -54,7 +54,7 @@ impl Scope {
 
 fn parse_range(format: Format, text: &str) -> Result<Vec<Interval>> {
     if text.trim().eq_ignore_ascii_case("nan") {
-        ensure!(format.is_float(), "{format} has no NaN");
+        ensure!(format.has_nan(), "{format} has no NaN");
         let numbers = Interval::numbers(format);
         let below = Interval { first: 0, last: numbers.first - 1 };
         return Ok(vec![below, Interval { first: numbers.last + 1, last: format.mask() }]);

@@ -5,7 +5,7 @@ use std::fmt;
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::Deserialize;
 
-use super::{Bounds, Caps, DEFAULT_MAX_ULP, Known, Limit, Region, RelativelyEqual, Scope};
+use super::{Bounds, Caps, Known, Limit, Region, RelativelyEqual, Scope};
 use crate::format::{Format, parse_case};
 use crate::judge::Kind;
 use crate::oracle::Reference;
@@ -78,21 +78,21 @@ impl LimitTerm {
 
 /// The bounds of a kernel or of a region.
 pub struct BoundTerms<'a> {
-    /// `max_ulp`, `max_steps`, `max_abs`, `max_rel` and `or_abs`.
-    pub limits: [&'a Option<LimitTerm>; 5],
+    /// `max_ulp`, `max_steps`, `max_abs`, `max_rel`, `or_abs` and `or_rel`.
+    pub limits: [&'a Option<LimitTerm>; 6],
     pub relatively_equal: Option<RelativelyEqual>,
 }
 
 impl BoundTerms<'_> {
-    /// Where nothing but `or_abs` is given, the bounds beside it are those of `outer`.
-    pub fn build(&self, arity: usize, outer: Option<&Bounds>) -> Result<Bounds> {
+    /// Where nothing but `or_abs` or `or_rel` is given, the other bounds are those of `outer`.
+    pub fn build(&self, arity: usize, outer: &Bounds) -> Result<Bounds> {
         let limit = |index: usize, name| {
             self.limits[index].as_ref().map(|term| term.build(arity)).transpose().context(Key::named(name))
         };
-        let or_abs = limit(4, "or_abs")?;
+        let (or_abs, or_rel) = (limit(4, "or_abs")?, limit(5, "or_rel")?);
         if self.limits[..4].iter().all(|term| term.is_none()) && self.relatively_equal.is_none() {
-            ensure!(outer.is_none() || or_abs.is_some(), "a region needs a bound");
-            return Ok(Bounds { or_abs, ..outer.cloned().unwrap_or(Bounds::ulp(DEFAULT_MAX_ULP)) });
+            let (or_abs, or_rel) = (or_abs.or(outer.or_abs.clone()), or_rel.or(outer.or_rel.clone()));
+            return Ok(Bounds { or_abs, or_rel, ..outer.clone() });
         }
         Ok(Bounds {
             max_ulp: limit(0, "max_ulp")?,
@@ -101,6 +101,7 @@ impl BoundTerms<'_> {
             max_rel: limit(3, "max_rel")?,
             relatively_equal: self.relatively_equal,
             or_abs,
+            or_rel,
         })
     }
 }
@@ -144,17 +145,21 @@ pub struct RegionTerms {
     max_rel: Option<LimitTerm>,
     relatively_equal: Option<RelativelyEqual>,
     or_abs: Option<LimitTerm>,
+    or_rel: Option<LimitTerm>,
     /// For the manifest's readers.
     pub reason: Option<String>,
 }
 
 impl RegionTerms {
     pub fn build(&self, formats: &[Format], outer: &Bounds) -> Result<Region> {
-        let limits = [&self.max_ulp, &self.max_steps, &self.max_abs, &self.max_rel, &self.or_abs];
+        let limits =
+            [&self.max_ulp, &self.max_steps, &self.max_abs, &self.max_rel, &self.or_abs, &self.or_rel];
+        let has_bound = limits.iter().any(|limit| limit.is_some()) || self.relatively_equal.is_some();
+        ensure!(has_bound, "a region needs a bound");
         Ok(Region {
             scope: Scope::parse(formats, [&self.x, &self.y, &self.z].map(Texts::as_slice))?,
             bounds: BoundTerms { limits, relatively_equal: self.relatively_equal }
-                .build(formats.len(), Some(outer))?,
+                .build(formats.len(), outer)?,
         })
     }
 }

@@ -42,7 +42,7 @@ fn the_error_is_in_units_of_the_truths_binade() {
 #[test]
 fn with_no_contract_four_ulp_pass_and_nothing_is_forgiven() {
     expect(
-        "x",
+        "1 * x",
         "",
         &[
             ("1", "0x1.000008p0", Pass),
@@ -64,7 +64,7 @@ fn with_no_contract_four_ulp_pass_and_nothing_is_forgiven() {
 
 #[test]
 fn an_overflow_is_forgiven_only_near_the_threshold_and_is_still_a_class_error() {
-    expect("x", "", &[("0x1.fffffap127", "inf", Pass), ("0x1.fffff4p127", "inf", Broken(Overflow))]);
+    expect("1 * x", "", &[("0x1.fffffap127", "inf", Pass), ("0x1.fffff4p127", "inf", Broken(Overflow))]);
     expect(
         "2*x",
         "",
@@ -95,7 +95,7 @@ fn every_stated_bound_must_hold() {
         &[("8", "10", Pass), ("4", "6", Broken(Ulp)), ("-4", "-4.5", Broken(Ulp))],
     );
     expect(
-        "x",
+        "1 * x",
         "or_abs = 0.001",
         &[("0", "0.0009", Pass), ("0", "0.002", Broken(Ulp)), ("1e6", "1000000.1", Pass)],
     );
@@ -159,6 +159,7 @@ fn caps_confine_a_deviation_to_their_boxes_and_sizes() {
     let cap = |(range, max_ulp): (&str, f64)| Cap {
         scope: Scope::parse(&[F32], [&[range.into()], &[], &[]]).unwrap(),
         max_ulp,
+        max_abs: 3e-6,
     };
     for known in &mut subject.kernel.contract.known {
         known.caps = Vec::from([("1..2", 8.0), ("2..4", 16.0)].map(cap)).into();
@@ -166,7 +167,8 @@ fn caps_confine_a_deviation_to_their_boxes_and_sizes() {
     for (x, got, verdict) in [
         ("1", "0x1.00001p0", Known(0)),
         ("1", "0x1.00002p0", Broken(Ulp)),
-        ("2", "0x1.00002p1", Known(0)),
+        ("2", "0x1.000018p1", Known(0)),
+        ("4", "0x1.00002p2", Broken(Ulp)),
         ("8", "0x1.00001p3", Broken(Ulp)),
         ("1", "nan", Known(1)),
         ("8", "nan", Broken(Nan)),
@@ -174,4 +176,22 @@ fn caps_confine_a_deviation_to_their_boxes_and_sizes() {
         let sample = subject.judge(&[F32.parse(x).unwrap(), 0, 0], F32.parse(got).unwrap()).unwrap();
         assert_eq!(sample.verdict, verdict, "{got} for {x}");
     }
+}
+
+#[test]
+fn what_only_selects_or_rounds_must_be_correctly_rounded() {
+    expect("abs", "", &[("-1", "1", Pass), ("-1", "0x1.000002p0", Broken(Ulp))]);
+}
+
+#[test]
+fn or_rel_passes_what_the_other_bounds_do_not() {
+    let terms = "max_ulp = 1\nor_rel = 0.01";
+    expect("x", terms, &[("100", "100.9", Pass), ("100", "101.1", Broken(Ulp)), ("1", "nan", Broken(Nan))]);
+}
+
+#[test]
+fn an_error_a_hair_from_the_bound_is_on_its_true_side() {
+    // i1(x) is x / 2 * (1 + x^2 / 8 + ...), which here is about 2^-40 ULP over x / 2.
+    let rows = [("0x1p-30", "0x1.000002p-31", Pass), ("0x1.8p-30", "0x1.7ffffep-31", Broken(Ulp))];
+    expect("i1", "max_ulp = 1", &rows);
 }

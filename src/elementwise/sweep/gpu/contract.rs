@@ -16,7 +16,7 @@ pub struct FlatLimit {
     pub program: Program,
 }
 
-/// A bound that is not given is infinite; an `or_abs` or `epsilon` that is not given is negative.
+/// A bound that is not given is infinite; an `or_abs`, `or_rel` or `epsilon` that is not given is negative.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct FlatBounds {
@@ -25,6 +25,7 @@ pub struct FlatBounds {
     pub max_abs: FlatLimit,
     pub max_rel: FlatLimit,
     pub or_abs: FlatLimit,
+    pub or_rel: FlatLimit,
     pub epsilon: f64,
     pub nonzero_floor: f64,
 }
@@ -126,6 +127,7 @@ fn flat_bounds(screened: &ScreenedContract, bounds: &Bounds) -> FlatBounds {
         max_abs: flatten(&bounds.max_abs, f64::INFINITY),
         max_rel: flatten(&bounds.max_rel, f64::INFINITY),
         or_abs: flatten(&bounds.or_abs, -1.0),
+        or_rel: flatten(&bounds.or_rel, -1.0),
         epsilon: bounds.relatively_equal.map_or(-1.0, |comparison| comparison.epsilon.max(0.0)),
         nonzero_floor: bounds.relatively_equal.map_or(0.0, |comparison| comparison.nonzero_floor),
     }
