@@ -43,7 +43,7 @@ pub struct KernelFlags {
 
 #[derive(Args, Clone, Default, Serialize)]
 pub struct FileFlags {
-    /// What the kernel computes: a name from `ulpscope list`, or an expression in x, y and z
+    /// What the kernel computes: a name from `ulpscope list`, an expression in x, y and z, or a formula over tensors
     #[arg(long, value_name = "F")]
     pub function: Option<String>,
     /// The results' format [default: --dtype]
@@ -58,9 +58,12 @@ pub struct FileFlags {
     /// The entry's parameters, or a preset: candle, cubecl, ferrotorch, ggml, hpt, numba, triton, vllm [default: an `in` for each argument, `out`, the length]
     #[arg(long, value_name = "LIST")]
     pub args: Option<String>,
-    /// Threads in a block [default: the PTX's .reqntid, else 256]
+    /// An operator's blocks, as expressions of its sizes: 'ceil(n/16),ceil(m/16)'
+    #[arg(long, value_name = "X[,Y[,Z]]")]
+    pub grid: Option<String>,
+    /// Threads in a block; for an operator, as --grid [default: the PTX's .reqntid, else 256]
     #[arg(long, value_name = "N")]
-    pub block: Option<u32>,
+    pub block: Option<String>,
     /// Elements that one block covers [default: the block size]
     #[arg(long, value_name = "N")]
     pub per_block: Option<usize>,
@@ -70,15 +73,22 @@ pub struct FileFlags {
     /// Instructions that a thread may run before it counts as never ending
     #[arg(long, value_name = "N")]
     pub fuel: Option<u64>,
-    /// Dynamic shared memory for each block
+    /// Dynamic shared memory for each block; for an operator, an expression of its sizes
     #[arg(long, value_name = "N")]
-    pub shared_bytes: Option<u32>,
+    pub shared_bytes: Option<String>,
     #[command(flatten)]
     #[serde(skip)]
     pub build: BuildFlags,
     /// The arrays that a Python operator gets [default: those of the library that it names]
     #[arg(long, value_name = "LIBRARY", value_parser = ARRAY_LIBRARIES)]
     pub arrays: Option<String>,
+    /// Judge the gradients that autograd gives for a Python operator
+    #[arg(long)]
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub backward: bool,
+    /// Only this configuration of an autotuned Triton kernel [default: each in turn]
+    #[arg(long, value_name = "N")]
+    pub config: Option<usize>,
     /// Seconds that a Python operator or a command may take for one batch [default: 30]
     #[arg(long, value_name = "SECONDS")]
     pub timeout: Option<f64>,

@@ -49,6 +49,15 @@ pub struct TermFlags {
     /// The longest array that the kernel promises to take
     #[arg(long, value_name = "N")]
     max_length: Option<u64>,
+    /// The sizes that an operator takes: heads=1, depth=1..32, depth=64|128, cols=8..65536:8 (multiples of 8), keys=queries
+    #[arg(long, value_name = "NAME=SIZES")]
+    dim: Vec<String>,
+    /// The format that an operator may compute in [default: f32, or f64 for f64]
+    #[arg(long, value_name = "T")]
+    compute: Option<String>,
+    /// How far an operator may move its inputs [default: rounded, to the compute format]
+    #[arg(long, value_name = "HOW", value_parser = ["rounded", "tf32", "exact"])]
+    operands: Option<String>,
     /// Text that some instruction must contain
     #[arg(long, value_name = "TEXT")]
     require_ptx: Vec<String>,

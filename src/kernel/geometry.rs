@@ -59,7 +59,8 @@ fn set_geometry(
     entry: &Entry,
 ) -> Result<()> {
     let most = entry.max_threads().unwrap_or(MAX_BLOCK).min(MAX_BLOCK);
-    let block = spec.block.or(entry.required_threads()).unwrap_or(DEFAULT_BLOCK.min(most));
+    let (block, shared_bytes) = spec.block_and_shared_bytes()?;
+    let block = block.or(entry.required_threads()).unwrap_or(DEFAULT_BLOCK.min(most));
     within("block", block as usize, most as usize)?;
     signature.block = entry.required_block.unwrap_or([block, 1, 1]);
     if let Some(required) = entry.required_threads().filter(|&required| required != block) {
@@ -77,7 +78,7 @@ fn set_geometry(
         lengths.any(|len| len.is_multiple_of(signature.multiple_of)),
         "per_block and multiple_of need a common multiple of at most {MAX_PER_BLOCK}"
     );
-    signature.shared_bytes = spec.shared_bytes.unwrap_or(0);
+    signature.shared_bytes = shared_bytes.unwrap_or(0);
     ensure!(signature.shared_bytes <= MAX_SHARED_BYTES, "shared_bytes must be at most {MAX_SHARED_BYTES}");
     Ok(())
 }

@@ -1,8 +1,9 @@
 //! One kernel as a manifest or the flags describe it.
 
+use std::fmt;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
 use super::{StoredPath, compile};
@@ -31,15 +32,21 @@ pub struct Spec {
     pub command: Option<Texts>,
     pub timeout: Option<f64>,
     pub launcher: Option<String>,
+    pub backward: bool,
+    pub config: Option<usize>,
 
     pub entry: Option<String>,
     pub args: Option<String>,
-    pub block: Option<u32>,
+    pub grid: Option<SizeTerm>,
+    pub block: Option<SizeTerm>,
     pub per_block: Option<usize>,
     pub multiple_of: Option<usize>,
-    pub shared_bytes: Option<u32>,
+    pub shared_bytes: Option<SizeTerm>,
     pub fuel: Option<u64>,
     pub max_length: Option<u64>,
+    pub dim: Texts,
+    pub compute: Option<String>,
+    pub operands: Option<String>,
 
     pub profile: Option<Profile>,
     pub max_ulp: Option<LimitTerm>,
@@ -69,6 +76,32 @@ pub enum Snapshots {
     Kept(bool),
 }
 
+/// A number, or for an operator over tensors expressions of its sizes.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(untagged, expecting = "expected a whole number, or expressions in quotes")]
+pub enum SizeTerm {
+    Number(u32),
+    Expressions(String),
+}
+
+impl SizeTerm {
+    /// The value of the key `name` for an elementwise kernel, which has no sizes to name.
+    fn number(term: &Option<SizeTerm>, name: &'static str) -> Result<Option<u32>> {
+        let read =
+            |text: String| text.trim().parse().with_context(|| format!("`{text}` is not a whole number"));
+        term.as_ref().map(|term| read(term.to_string())).transpose().context(Key::named(name))
+    }
+}
+
+impl fmt::Display for SizeTerm {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            SizeTerm::Number(number) => number.fmt(f),
+            SizeTerm::Expressions(text) => text.fmt(f),
+        }
+    }
+}
+
 /// One word for a set of terms.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -91,8 +124,14 @@ impl Spec {
             (self.max_ulp, self.max_steps) = (None, None);
         }
         replace!(profile, max_ulp, max_steps, max_abs, max_rel, or_abs, relatively_equal, domain);
-        replace!(flush_inputs, flush_outputs, zero_sign, max_length);
+        replace!(flush_inputs, flush_outputs, zero_sign, max_length, compute, operands);
+        self.dim = Texts::Many([self.dim.as_slice(), other.dim.as_slice()].concat());
         prepend!(region, known, require_ptx, forbid_ptx);
+    }
+
+    /// The entry's `block` and `shared_bytes`, for an elementwise kernel.
+    pub fn block_and_shared_bytes(&self) -> Result<(Option<u32>, Option<u32>)> {
+        Ok((SizeTerm::number(&self.block, "block")?, SizeTerm::number(&self.shared_bytes, "shared_bytes")?))
     }
 
     /// How the source is built, with its paths relative to `folder`.
@@ -103,6 +142,13 @@ impl Spec {
 
     /// `default` holds where no bound is stated.
     pub fn contract(&self, inputs: &[Format], dtype: Format, default: &Bounds) -> Result<Contract> {
+        ensure!(
+            self.grid.is_none()
+                && self.dim.as_slice().is_empty()
+                && self.compute.is_none()
+                && self.operands.is_none(),
+            "`grid`, `dim`, `compute` and `operands` are for operators over tensors, and this function is elementwise"
+        );
         let limits =
             [&self.max_ulp, &self.max_steps, &self.max_abs, &self.max_rel, &self.or_abs, &self.or_rel];
         let bounds =
