@@ -5,8 +5,6 @@ use clap::{ArgAction, Args};
 use serde::Serialize;
 use toml::{Table, Value};
 
-use crate::judge::contract::ARGUMENT_NAMES;
-
 #[derive(Args, Clone, Default, Serialize)]
 pub struct TermFlags {
     /// A set of terms: `ml` is what a network needs, and `strict` the default. Other terms override it
@@ -35,7 +33,6 @@ pub struct TermFlags {
     relatively_equal: Option<Table>,
     /// Nothing is promised outside these ranges of x, or of the argument named before `=`
     #[arg(long, value_name = "[y=]LO..HI")]
-    #[serde(skip)]
     domain: Vec<String>,
     /// Subnormal inputs may be read as zero
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
@@ -75,20 +72,7 @@ pub struct TermFlags {
 impl TermFlags {
     /// The terms that were given, as a manifest's keys.
     pub fn table(&self) -> Result<Table> {
-        let ranges = |name: &str| {
-            let own = self.domain.iter().filter_map(|text| match text.trim().split_once('=') {
-                Some((own, range)) if ARGUMENT_NAMES.contains(&own) => (own == name).then_some(range),
-                _ => (name == ARGUMENT_NAMES[0]).then_some(text.trim()),
-            });
-            own.collect::<Vec<_>>()
-        };
-        let domain = ARGUMENT_NAMES
-            .iter()
-            .map(|&name| (name.to_owned(), ranges(name)))
-            .filter(|(_, own)| !own.is_empty());
-        let domain: Table = domain.map(|(name, ranges)| (name, ranges.into())).collect();
         let mut table = Table::try_from(self)?;
-        table.extend((!domain.is_empty()).then(|| ("domain".into(), domain.into())));
         table.retain(|_, value| value.as_array().is_none_or(|list| !list.is_empty()));
         Ok(table)
     }

@@ -51,8 +51,11 @@ pub fn conclude(
         mean_ulp: summary.mean_ulp(),
         class_errors: summary.class_error_count(),
         worst: summary.worst().map(|sample| sample.example(kernel)),
-        findings: [findings(subject, generator, summary, covered_all)?, instruction_findings(kernel)]
-            .concat(),
+        findings: [
+            findings(subject, generator, summary, covered_all)?,
+            Finding::of_instructions(&kernel.code, &kernel.contract.require_ptx, &kernel.contract.forbid_ptx),
+        ]
+        .concat(),
         histogram: edges.zip(summary.histogram).map(|(up_to, count)| Bucket { up_to, count }).collect(),
         binades: summary.binades.values().map(|sample| sample.peak(kernel)).collect(),
         heat_map: summary.heat_map.rows(),
@@ -71,6 +74,7 @@ pub fn conclude(
         unreached_branches: Vec::new(),
         digest: None,
         shard: None,
+        operator: None,
         notes: subject.device.notes(),
     })
 }
@@ -128,36 +132,8 @@ const UNDECIDED: &str = "the oracle could not decide the truth; simplify the ref
 
 /// The command that shows a finding again, quoted for a POSIX shell.
 pub fn replay(kernel: &Kernel, cases: &[Case], length: Option<usize>) -> Option<String> {
-    if kernel.origin.words.is_empty() {
-        return None;
-    }
-    let mut words = vec!["ulpscope".to_owned(), "eval".to_owned()];
-    words.extend(kernel.origin.words.iter().cloned());
-    words.extend(length.into_iter().flat_map(|length| ["--length".to_owned(), length.to_string()]));
-    words.extend(cases.iter().flat_map(|case| kernel.words_of(case)));
-    shlex::try_join(words.iter().map(String::as_str)).ok()
-}
-
-fn instruction_findings(kernel: &Kernel) -> Vec<Finding> {
-    let contract = &kernel.contract;
-    if contract.require_ptx.is_empty() && contract.forbid_ptx.is_empty() {
-        return Vec::new();
-    }
-    let Some(instructions) =
-        kernel.code.cuda().and_then(|cuda| Some(cuda.module()?.instructions(&cuda.entry.name)))
-    else {
-        return vec![Finding::general(
-            Kind::Instruction,
-            "the contract names instructions, but there is no PTX".into(),
-        )];
-    };
-    let find = |text: &String| instructions.iter().find(|instruction| instruction.contains(text));
-    let missing = contract.require_ptx.iter().filter(|text| find(text).is_none());
-    let missing = missing.map(|text| format!("the PTX lacks the required `{text}`"));
-    let present = contract.forbid_ptx.iter().filter_map(|text| Some((text, find(text)?)));
-    let present =
-        present.map(|(text, instruction)| format!("the PTX has the forbidden `{text}`: {instruction}"));
-    missing.chain(present).map(|message| Finding::general(Kind::Instruction, message)).collect()
+    let length = length.into_iter().flat_map(|length| ["--length".to_owned(), length.to_string()]);
+    Finding::replay_command(&kernel.origin, length.chain(cases.iter().flat_map(|case| kernel.words_of(case))))
 }
 
 /// A finding for each known deviation that `occurred` denies, though the run covered its inputs.
@@ -177,10 +153,5 @@ pub fn stale_deviations(
         .iter()
         .enumerate()
         .filter(|(index, known)| was_covered(known) && !occurred(*index, known));
-    let finding = |(_, known): (usize, &Known)| {
-        let message =
-            format!("the known `{}` deviation no longer occurs; remove it: {}", known.kind, known.reason);
-        Finding::general(Kind::StaleDeviation, message)
-    };
-    stale.map(finding).collect()
+    stale.map(|(_, known)| Finding::stale(known.kind, &known.reason)).collect()
 }

@@ -6,7 +6,7 @@ use anstyle::{AnsiColor, Style};
 use itertools::Itertools;
 
 use crate::format::decimal;
-use crate::results::{Example, Finding, Outcome, Results, Span, Uncovered};
+use crate::results::{Decimals, Example, Finding, Outcome, Results, Span, TensorCase, Uncovered};
 
 const GOOD: Style = AnsiColor::Green.on_default().bold();
 const BAD: Style = AnsiColor::Red.on_default().bold();
@@ -47,7 +47,11 @@ pub fn ulp(error: f64) -> String {
 }
 
 pub fn inputs(number: u64) -> String {
-    format!("{} input{}", count(number), if number == 1 { "" } else { "s" })
+    counted(number, "input")
+}
+
+pub fn counted(number: u64, noun: &str) -> String {
+    format!("{} {noun}{}", count(number), if number == 1 { "" } else { "s" })
 }
 
 /// Rows with their columns aligned.
@@ -109,12 +113,22 @@ fn example_rows(label: &str, example: &Example) -> Vec<Vec<String>> {
             if hex == decimal { String::new() } else { hex.clone() },
         ]
     };
-    let mut rows = arguments.chain(results).map(row).collect_vec();
+    let mut rows = match &example.case {
+        Some(case) => tensor_rows(case, &example.decimal),
+        None => arguments.chain(results).map(row).collect_vec(),
+    };
     rows.extend(example.ulp.map(|error| vec![String::new(), "error".into(), format!("{} ULP", ulp(error))]));
     if let Some(first) = rows.first_mut() {
         first[0] = format!("{label:8}");
     }
     rows
+}
+
+fn tensor_rows(case: &TensorCase, text: &Decimals) -> Vec<Vec<String>> {
+    let result = itertools::izip!(&case.element, &text.got, &text.want);
+    let result =
+        result.map(|(element, got, want)| ("at".to_owned(), format!("{element}: got {got}, want {want}")));
+    case.lines.iter().cloned().chain(result).map(|(label, line)| vec![String::new(), label, line]).collect()
 }
 
 /// The lines under a finding's heading.
@@ -137,6 +151,8 @@ pub fn finding_details(finding: &Finding) -> String {
 pub fn finding_heading(finding: &Finding) -> String {
     let seen = (!finding.extent.is_empty())
         .then(|| format!("{}, {}", inputs(finding.count), extent(&finding.extent)));
+    let is_of_results = finding.smallest.case.is_some() && finding.kind.is_of_a_value();
+    let seen = seen.or(is_of_results.then(|| counted(finding.count, "result")));
     visible(&format!("{}: {}", finding.kind, seen.into_iter().chain(finding.message.clone()).join("; ")))
 }
 
@@ -156,14 +172,20 @@ pub fn figures(outcome: &Outcome) -> String {
 
 /// How many inputs were judged, and whether those are all.
 pub fn coverage(outcome: &Outcome) -> String {
-    format!("{}{}", if outcome.exhaustive { "all " } else { "" }, inputs(outcome.inputs))
+    match &outcome.operator {
+        Some(figures) => {
+            format!("{} of {}", counted(outcome.inputs, "result"), counted(figures.cases, "case"))
+        }
+        None => format!("{}{}", if outcome.exhaustive { "all " } else { "" }, inputs(outcome.inputs)),
+    }
 }
 
 /// What there is to say beside the findings: a label and one line for each.
 pub fn remarks(outcome: &Outcome) -> Vec<(&'static str, String)> {
     let known = outcome.known_deviations.iter().map(|known| {
         let reason = known.reason.as_deref().unwrap_or_default();
-        ("known", format!("{}: {}; {reason}", known.kind, inputs(known.count)))
+        let noun = if outcome.operator.is_some() { "time" } else { "input" };
+        ("known", format!("{}: {}; {reason}", known.kind, counted(known.count, noun)))
     });
     let mut remarks = known.collect_vec();
     if let Some(drift) = &outcome.snapshot {
@@ -174,6 +196,13 @@ pub fn remarks(outcome: &Outcome) -> Vec<(&'static str, String)> {
     if !outcome.unreached_branches.is_empty() {
         let lines = outcome.unreached_branches.iter().join(", ");
         remarks.push(("unreached", format!("one side of the branches at PTX lines {lines}")));
+    }
+    if let Some(figures) = outcome.operator.as_ref().filter(|figures| figures.unpromised > 0) {
+        let results = counted(figures.unpromised, "more result");
+        remarks.push((
+            "any value",
+            format!("{results}, where the formula is undefined, out of range or ill-conditioned"),
+        ));
     }
     let not_tried = &outcome.coverage.not_tried;
     remarks.extend((!not_tried.is_empty()).then(|| ("not tried", not_tried.join("; "))));

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::tensors::TensorCase;
 use crate::format::{Case, Format};
 
 /// One input and its result. Floats are hex floats.
@@ -14,6 +15,9 @@ pub struct Example {
     /// Absent for a class error, which has no size.
     pub ulp: Option<f64>,
     pub decimal: Decimals,
+    /// For an operator over tensors, whose `input` is empty.
+    #[serde(flatten)]
+    pub case: Option<Box<TensorCase>>,
 }
 
 /// An input and its error alone, since f64 has thousands of binades.
@@ -42,6 +46,7 @@ impl Example {
             want: want.map(|bits| output.hex(bits)),
             got_bits: got.map(|bits| output.raw(bits)),
             ulp: None,
+            case: None,
             decimal: Decimals {
                 input: arguments(Format::replay),
                 got: got.map(|bits| output.decimal(bits)),

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::Example;
 use crate::format::{Format, Interval};
 use crate::judge::Kind;
+use crate::kernel::{Code, Origin};
 
 /// One kind of broken promise, however many inputs show it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -25,6 +26,42 @@ pub struct Finding {
 }
 
 impl Finding {
+    /// The command that shows a finding again, given the words for its case, quoted for a POSIX shell.
+    pub fn replay_command(origin: &Origin, case: impl IntoIterator<Item = String>) -> Option<String> {
+        let words: Vec<String> =
+            ["ulpscope".into(), "eval".into()].into_iter().chain(origin.words.clone()).chain(case).collect();
+        shlex::try_join(words.iter().map(String::as_str)).ok().filter(|_| !origin.words.is_empty())
+    }
+
+    /// A finding for each `required` text that no instruction has, and each `forbidden` one that some has.
+    pub fn of_instructions(code: &Code, required: &[String], forbidden: &[String]) -> Vec<Finding> {
+        if required.is_empty() && forbidden.is_empty() {
+            return Vec::new();
+        }
+        let Some(instructions) =
+            code.cuda().and_then(|cuda| Some(cuda.module()?.instructions(&cuda.entry.name)))
+        else {
+            return vec![Finding::general(
+                Kind::Instruction,
+                "the contract names instructions, but there is no PTX".into(),
+            )];
+        };
+        let find = |text: &String| instructions.iter().find(|instruction| instruction.contains(text));
+        let missing = required.iter().filter(|text| find(text).is_none());
+        let missing = missing.map(|text| format!("the PTX lacks the required `{text}`"));
+        let present = forbidden.iter().filter_map(|text| Some((text, find(text)?)));
+        let present =
+            present.map(|(text, instruction)| format!("the PTX has the forbidden `{text}`: {instruction}"));
+        missing.chain(present).map(|message| Finding::general(Kind::Instruction, message)).collect()
+    }
+
+    pub fn stale(kind: Kind, reason: &str) -> Self {
+        Finding::general(
+            Kind::StaleDeviation,
+            format!("the known `{kind}` deviation no longer occurs; remove it: {reason}"),
+        )
+    }
+
     /// A finding that no one input shows.
     pub fn general(kind: Kind, message: String) -> Self {
         let smallest = Example::default();

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{Example, Finding, Group, Peak};
+use super::{Example, Finding, Group, OperatorFigures, Peak};
 use crate::format::Format;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -60,6 +60,9 @@ pub struct Outcome {
     /// What `merge` needs of a sweep's shard. It is text, which tools that round large numbers leave alone.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub shard: Option<String>,
+    /// For an operator over tensors, whose `inputs` count results.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub operator: Option<OperatorFigures>,
     pub notes: Vec<String>,
 }
 

@@ -217,10 +217,6 @@ fn as_flags(keys: &Table) -> Vec<String> {
         let flag = format!("--{}", key.replace('_', "-"));
         let values = match (key.as_str(), value) {
             ("flags", _) => shlex::try_join(list(value).iter().map(String::as_str)).into_iter().collect(),
-            ("domain", Value::Table(ranges)) => ranges
-                .iter()
-                .flat_map(|(name, own)| list(own).into_iter().map(move |range| format!("{name}={range}")))
-                .collect(),
             _ => list(value),
         };
         for value_text in values {

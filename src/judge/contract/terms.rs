@@ -1,10 +1,12 @@
 //! A contract's terms as a manifest writes them.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::Deserialize;
 
+use super::scope::ARGUMENT_NAMES;
 use super::{Bounds, Caps, Known, Limit, Region, RelativelyEqual, Scope};
 use crate::format::{Format, parse_case};
 use crate::judge::Kind;
@@ -106,29 +108,65 @@ impl BoundTerms<'_> {
     }
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct ScopeTerms {
-    x: Texts,
-    y: Texts,
-    z: Texts,
-}
-
 #[derive(Clone, Debug, Deserialize)]
-#[serde(untagged, expecting = "expected a range in quotes, a list of them, or a table of them by x, y and z")]
+#[serde(untagged, expecting = "expected a range in quotes, a list of them, or a table of them by argument")]
 pub enum DomainTerm {
-    FirstArgument(Texts),
-    ByArgument(ScopeTerms),
+    /// Each range may start with an argument's name and `=`, as a flag's does.
+    Listed(Texts),
+    ByArgument(BTreeMap<String, Texts>),
 }
 
 impl DomainTerm {
-    pub fn build(&self, formats: &[Format]) -> Result<Scope> {
-        match self {
-            DomainTerm::FirstArgument(x) => Scope::parse(formats, [x.as_slice(), &[], &[]]),
-            DomainTerm::ByArgument(ScopeTerms { x, y, z }) => {
-                Scope::parse(formats, [x, y, z].map(Texts::as_slice))
+    /// The ranges of each argument that is named, which must be among `names`. Those that name none are under "".
+    pub fn ranges(&self, names: &[&str]) -> Result<BTreeMap<&str, Vec<String>>> {
+        let is_name = |name: &str| name.chars().all(|c| c.is_alphanumeric() || c == '_');
+        let pairs: Vec<(&str, &str)> = match self {
+            DomainTerm::Listed(texts) => {
+                let named = texts.as_slice().iter().map(|text| (text.trim().split_once('='), text.as_str()));
+                named
+                    .map(|(parts, text)| parts.filter(|(name, _)| is_name(name)).unwrap_or(("", text)))
+                    .collect()
             }
+            DomainTerm::ByArgument(named) => named
+                .iter()
+                .flat_map(|(name, own)| own.as_slice().iter().map(move |range| (&**name, &**range)))
+                .collect(),
+        };
+        let mut ranges = BTreeMap::<_, Vec<_>>::new();
+        for (name, range) in pairs {
+            ensure!(name.is_empty() || names.contains(&name), "`{name}` is none of {}", names.join(", "));
+            ranges.entry(name).or_default().push(range.to_owned());
         }
+        Ok(ranges)
+    }
+
+    pub fn build(&self, formats: &[Format]) -> Result<Scope> {
+        let mut ranges = self.ranges(&ARGUMENT_NAMES)?;
+        let [mut x, y, z] = ARGUMENT_NAMES.map(|name| ranges.remove(name).unwrap_or_default());
+        x.extend(ranges.into_values().flatten());
+        Scope::parse(formats, [&x, &y, &z])
+    }
+}
+
+/// Where a region or a known deviation lies.
+pub struct WhereTerms<'a> {
+    arguments: [&'a Texts; 3],
+    dim: &'a Texts,
+    values: &'a Texts,
+}
+
+impl WhereTerms<'_> {
+    fn scope(&self, formats: &[Format]) -> Result<Scope> {
+        let is_elementwise = self.dim.as_slice().is_empty() && self.values.as_slice().is_empty();
+        ensure!(is_elementwise, "`dim` and `values` are for operators over tensors");
+        Scope::parse(formats, self.arguments.map(Texts::as_slice))
+    }
+
+    /// For an operator over tensors: the limits on its sizes, and the kinds of its values.
+    pub fn dim_and_values(&self) -> Result<(&[String], &[String])> {
+        let names_none = self.arguments.iter().all(|ranges| ranges.as_slice().is_empty());
+        ensure!(names_none, "for an operator over tensors, say where with `dim` and `values`");
+        Ok((self.dim.as_slice(), self.values.as_slice()))
     }
 }
 
@@ -139,6 +177,8 @@ pub struct RegionTerms {
     x: Texts,
     y: Texts,
     z: Texts,
+    dim: Texts,
+    values: Texts,
     max_ulp: Option<LimitTerm>,
     max_steps: Option<LimitTerm>,
     max_abs: Option<LimitTerm>,
@@ -151,16 +191,20 @@ pub struct RegionTerms {
 }
 
 impl RegionTerms {
+    pub fn place(&self) -> WhereTerms<'_> {
+        WhereTerms { arguments: [&self.x, &self.y, &self.z], dim: &self.dim, values: &self.values }
+    }
+
     pub fn build(&self, formats: &[Format], outer: &Bounds) -> Result<Region> {
+        Ok(Region { bounds: self.bounds(formats.len(), outer)?, scope: self.place().scope(formats)? })
+    }
+
+    pub fn bounds(&self, arity: usize, outer: &Bounds) -> Result<Bounds> {
         let limits =
             [&self.max_ulp, &self.max_steps, &self.max_abs, &self.max_rel, &self.or_abs, &self.or_rel];
         let has_bound = limits.iter().any(|limit| limit.is_some()) || self.relatively_equal.is_some();
         ensure!(has_bound, "a region needs a bound");
-        Ok(Region {
-            scope: Scope::parse(formats, [&self.x, &self.y, &self.z].map(Texts::as_slice))?,
-            bounds: BoundTerms { limits, relatively_equal: self.relatively_equal }
-                .build(formats.len(), outer)?,
-        })
+        BoundTerms { limits, relatively_equal: self.relatively_equal }.build(arity, outer)
     }
 }
 
@@ -169,33 +213,47 @@ impl RegionTerms {
 pub struct KnownTerms {
     #[serde(default)]
     pub dtype: Texts,
-    kind: Kind,
+    pub kind: Kind,
     #[serde(default)]
     x: Texts,
     #[serde(default)]
     y: Texts,
     #[serde(default)]
     z: Texts,
-    max_ulp: Option<f64>,
-    example: Option<String>,
-    reason: String,
+    #[serde(default)]
+    dim: Texts,
+    #[serde(default)]
+    values: Texts,
+    pub max_ulp: Option<f64>,
+    pub example: Option<String>,
+    pub reason: String,
 }
 
 impl KnownTerms {
-    pub fn build(&self, formats: &[Format]) -> Result<Known> {
+    pub fn place(&self) -> WhereTerms<'_> {
+        WhereTerms { arguments: [&self.x, &self.y, &self.z], dim: &self.dim, values: &self.values }
+    }
+
+    /// Refuses what can be no known deviation of any kernel.
+    pub fn check(&self) -> Result<()> {
         ensure!(!self.reason.trim().is_empty(), "a known deviation needs a reason");
         ensure!(
             !self.kind.is_of_the_contract(),
             "`{}` cannot be a known deviation: change the contract",
             self.kind
         );
+        Ok(())
+    }
+
+    pub fn build(&self, formats: &[Format]) -> Result<Known> {
+        self.check()?;
         let example = self
             .example
             .as_ref()
             .map(|text| parse_case(formats, &text.split_whitespace().collect::<Vec<_>>()));
         Ok(Known {
             kind: self.kind,
-            scope: Scope::parse(formats, [&self.x, &self.y, &self.z].map(Texts::as_slice))?,
+            scope: self.place().scope(formats)?,
             max_ulp: self.max_ulp,
             caps: Caps::default(),
             example: example.transpose()?,
