@@ -1,10 +1,11 @@
 //! `ulpscope completions`.
 
 use anyhow::Result;
-use clap::{Args, CommandFactory};
+use clap::{Args, Command};
 use clap_complete::Shell;
 
-use super::{Cli, Exit, output};
+use super::exit::Exit;
+use super::output;
 
 #[derive(Args)]
 pub struct Completions {
@@ -12,9 +13,9 @@ pub struct Completions {
 }
 
 impl Completions {
-    pub fn run(self) -> Result<Exit> {
+    pub fn run(self, mut command: Command) -> Result<Exit> {
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut Cli::command(), "ulpscope", &mut script);
+        clap_complete::generate(self.shell, &mut command, "ulpscope", &mut script);
         output::print(String::from_utf8(script)?)?;
         Ok(Exit::Well)
     }

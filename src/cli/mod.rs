@@ -25,7 +25,7 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use exit::Exit;
 
@@ -79,7 +79,7 @@ impl Command {
             Command::Explain(command) => command.run(),
             Command::Report(command) => command.run(),
             Command::Init(command) => command.run(),
-            Command::Completions(command) => command.run(),
+            Command::Completions(command) => command.run(Cli::command()),
             Command::Sweep(command) => command.run(),
             Command::Merge(command) => command.run(),
             Command::Doctor(command) => command.run(),

@@ -3,9 +3,10 @@
 //! Top-level keys are defaults for each `[[kernel]]`, and each kernel stands for one declaration for each
 //! of its functions and formats. This works on the parsed tree, which keeps every key's place in the file for messages.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
 use std::path::Path;
+use std::rc::Rc;
 
 use anyhow::{Error, Result, anyhow, ensure};
 use itertools::Itertools;
@@ -36,7 +37,13 @@ pub fn read(path: &Path) -> Result<Vec<Declaration>> {
 /// The kernels that `text` declares. `location` is the manifest's own path.
 pub fn parse(text: &str, location: &StoredPath) -> Result<Vec<Declaration>> {
     let line_ends = text.match_indices('\n').map(|(at, _)| at).collect();
-    let manifest = Manifest { location, line_ends, images: Images::default() };
+    let mut manifest = Manifest {
+        location,
+        line_ends,
+        images: Images::default(),
+        addressed: HashMap::new(),
+        name_places: HashMap::new(),
+    };
     let mut defaults = DeTable::parse(text).map_err(|error| manifest.toml_error(&error))?.into_inner();
     if let Some(version) = defaults.remove("version") {
         let is_known =
@@ -50,8 +57,9 @@ pub fn parse(text: &str, location: &StoredPath) -> Result<Vec<Declaration>> {
         Some(list) => manifest.tables(list)?,
         None => vec![Spanned::new(0..0, DeTable::new())],
     };
+    let addressed_bytes = manifest.set_addressed_aside(&mut defaults)?;
     ensure!(
-        template::expanded_size(&defaults, &kernels) <= MAX_EXPANDED_BYTES,
+        template::expanded_size(&defaults, &kernels).saturating_add(addressed_bytes) <= MAX_EXPANDED_BYTES,
         "{} is over the limit of {} MiB once each kernel has its copy of the defaults",
         manifest.path().display(),
         MAX_EXPANDED_BYTES >> 20
@@ -60,7 +68,7 @@ pub fn parse(text: &str, location: &StoredPath) -> Result<Vec<Declaration>> {
     let mut names = HashSet::new();
     for kernel in kernels {
         let span = kernel.span();
-        for declaration in manifest.expand(inherit(&defaults, kernel.into_inner()), span.clone())? {
+        for declaration in manifest.expand(&defaults, kernel.into_inner(), span.clone())? {
             let name = declaration.name();
             if !names.insert(name.clone()) {
                 return Err(
@@ -76,10 +84,9 @@ pub fn parse(text: &str, location: &StoredPath) -> Result<Vec<Declaration>> {
         );
     }
     ensure!(!declarations.is_empty(), "{} declares no kernel", manifest.path().display());
-    let mut named = shared_tables(&defaults).flat_map(kernels_named);
-    if let Some(unknown) = named.find(|name| name.get_ref().as_str().is_none_or(|name| !names.contains(name)))
-    {
-        return Err(manifest.error(unknown.span(), "no kernel has this name"));
+    let unknown = manifest.name_places.iter().filter(|(name, _)| !names.contains(*name));
+    if let Some(place) = unknown.map(|(_, place)| place).min_by_key(|place| place.start) {
+        return Err(manifest.error(place.clone(), "no kernel has this name"));
     }
     if declarations.len() > 1 {
         for declaration in &mut declarations {
@@ -97,9 +104,64 @@ struct Manifest<'a> {
     location: &'a StoredPath,
     line_ends: Vec<usize>,
     images: Images,
+    /// The shared regions and known deviations that name kernels, under each name and with their keys.
+    addressed: HashMap<String, Vec<(&'static str, Rc<Spanned<DeValue<'a>>>)>>,
+    /// Where each of those names first stands.
+    name_places: HashMap<String, Range<usize>>,
 }
 
-impl Manifest<'_> {
+impl<'i> Manifest<'i> {
+    /// Takes the tables that name their kernels out of the defaults, of which every kernel gets a copy.
+    /// Gives the bytes that they come to.
+    fn set_addressed_aside(&mut self, defaults: &mut DeTable<'i>) -> Result<usize> {
+        let mut bytes = 0;
+        for key in ADDITIVE_KEYS {
+            let Some(DeValue::Array(items)) = defaults.get_mut(key).map(Spanned::get_mut) else { continue };
+            let (addressed, general): (Vec<_>, Vec<_>) =
+                items.iter().cloned().partition(|item| item.get_ref().get("kernel").is_some());
+            *items = general.into_iter().collect();
+            for mut item in addressed {
+                let names = kernels_named(&item).to_vec();
+                if let DeValue::Table(table) = item.get_mut() {
+                    table.remove("kernel");
+                    bytes +=
+                        names.len() * template::expanded_size(table, &[Spanned::new(0..0, DeTable::new())]);
+                }
+                let item = Rc::new(item);
+                for name in names {
+                    let text = name
+                        .get_ref()
+                        .as_str()
+                        .ok_or_else(|| self.error(name.span(), "no kernel has this name"))?;
+                    self.addressed.entry(text.to_owned()).or_default().push((key, item.clone()));
+                    self.name_places.entry(text.to_owned()).or_insert(name.span());
+                }
+            }
+        }
+        Ok(bytes)
+    }
+
+    /// Adds the tables that name this kernel, among the shared ones in the order of the file.
+    fn add_addressed(&self, name: &str, table: &mut DeTable<'i>, own: &DeTable<'i>) {
+        let addressed = self.addressed.get(name).map_or(&[][..], Vec::as_slice);
+        for key in ADDITIVE_KEYS.into_iter().filter(|key| addressed.iter().any(|(own, _)| own == key)) {
+            let list = |table: &DeTable<'i>| {
+                table
+                    .get(key)
+                    .and_then(|list| list.get_ref().as_array())
+                    .map_or(Vec::new(), |items| items.to_vec())
+            };
+            let mut items = list(table);
+            items.extend(addressed.iter().filter(|(own, _)| *own == key).map(|(_, item)| (**item).clone()));
+            items[list(own).len()..].sort_by_key(|item| item.span().start);
+            let span = items[0].span();
+            table.insert(
+                Spanned::new(span.clone(), key.into()),
+                Spanned::new(span, DeValue::Array(items.into_iter().collect())),
+            );
+        }
+    }
+
     fn path(&self) -> &Path {
         self.location.folder()
     }
@@ -116,7 +178,7 @@ impl Manifest<'_> {
         self.error(error.span().unwrap_or_default(), error.message())
     }
 
-    fn tables<'i>(&self, list: Spanned<DeValue<'i>>) -> Result<Vec<Spanned<DeTable<'i>>>> {
+    fn tables(&self, list: Spanned<DeValue<'i>>) -> Result<Vec<Spanned<DeTable<'i>>>> {
         let span = list.span();
         let table =
             |item: &Spanned<DeValue<'i>>| Some(Spanned::new(item.span(), item.get_ref().as_table()?.clone()));
@@ -125,7 +187,13 @@ impl Manifest<'_> {
     }
 
     /// One declaration for each function and format that a kernel's table lists.
-    fn expand(&self, table: DeTable, span: Range<usize>) -> Result<Vec<Declaration>> {
+    fn expand(
+        &self,
+        defaults: &DeTable<'i>,
+        own: DeTable<'i>,
+        span: Range<usize>,
+    ) -> Result<Vec<Declaration>> {
+        let table = inherit(defaults, own.clone());
         let Some(listed) = table.get("dtype") else {
             // An unknown key, if there is one, is the likelier cause.
             let variant = template::functions(&table).into_iter().next();
@@ -143,14 +211,20 @@ impl Manifest<'_> {
         let needs_suffix = dtypes.len() > 1 && !is_named_apart;
         let mut declarations = Vec::new();
         for (function, dtype) in functions.iter().cartesian_product(dtypes) {
-            declarations.push(self.instantiate(&table, function, dtype, needs_suffix, span.clone())?);
+            declarations.push(self.instantiate(
+                [&table, &own],
+                function,
+                dtype,
+                needs_suffix,
+                span.clone(),
+            )?);
         }
         Ok(declarations)
     }
 
-    fn instantiate<'i>(
+    fn instantiate(
         &self,
-        table: &DeTable<'i>,
+        [table, own]: [&DeTable<'i>; 2],
         function: &Variant<'i>,
         dtype: &Spanned<DeValue<'i>>,
         needs_suffix: bool,
@@ -160,15 +234,20 @@ impl Manifest<'_> {
             dtype.get_ref().as_str().ok_or_else(|| self.error(dtype.span(), "write a format in quotes"))?;
         let format: Format =
             name.parse().map_err(|error: Error| self.error(dtype.span(), error.to_string()))?;
-        let mut table = template::for_format(&function.apply(table), format);
-        table.insert(Spanned::new(dtype.span(), "dtype".into()), dtype.clone());
-        template::fill(&mut table, function, format);
-
+        let concrete = |table: &DeTable<'i>| {
+            let mut table = template::for_format(&function.apply(table), format);
+            table.insert(Spanned::new(dtype.span(), "dtype".into()), dtype.clone());
+            template::fill(&mut table, function, format);
+            table
+        };
         // Which regions and known deviations apply depends on the name, which depends on neither.
-        let mut bare = table.clone();
+        let mut bare = concrete(table);
         ADDITIVE_KEYS.iter().for_each(|key| drop(bare.remove(*key)));
         let name = self.declare(bare, span.clone())?.name();
         let name = if needs_suffix { format!("{name}.{format}") } else { name };
+        let mut table = table.clone();
+        self.add_addressed(&name, &mut table, own);
+        let mut table = concrete(&table);
         keep_tables_of(&name, &mut table);
         let mut declaration = self.declare(table, span)?;
         declaration.spec.name = Some(name);
@@ -218,11 +297,6 @@ fn inherit<'i>(defaults: &DeTable<'i>, mut kernel: DeTable<'i>) -> DeTable<'i> {
         }
     }
     kernel
-}
-
-/// The regions and known deviations of a table.
-fn shared_tables<'a, 'i>(table: &'a DeTable<'i>) -> impl Iterator<Item = &'a Spanned<DeValue<'i>>> {
-    ADDITIVE_KEYS.iter().filter_map(|key| table.get(*key)?.get_ref().as_array()).flatten()
 }
 
 /// The names in the `kernel` key of a region or a known deviation.

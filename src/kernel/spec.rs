@@ -11,7 +11,7 @@ use crate::format::Format;
 use crate::judge::contract::terms::{
     BoundTerms, DomainTerm, Key, KnownTerms, LimitTerm, RegionTerms, Texts, applies,
 };
-use crate::judge::contract::{Bounds, Contract, RelativelyEqual};
+use crate::judge::contract::{Bounds, Contract, Profile, RelativelyEqual};
 
 /// The keys of a manifest, for one kernel in one format.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -102,14 +102,6 @@ impl fmt::Display for SizeTerm {
     }
 }
 
-/// One word for a set of terms.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Profile {
-    Strict,
-    Ml,
-}
-
 impl Spec {
     /// Takes the contract's terms that `other` states. Its regions and known deviations come before these.
     pub fn override_terms(&mut self, other: &Spec) {
@@ -123,7 +115,7 @@ impl Spec {
         if other.max_ulp.is_some() || other.max_steps.is_some() {
             (self.max_ulp, self.max_steps) = (None, None);
         }
-        replace!(profile, max_ulp, max_steps, max_abs, max_rel, or_abs, relatively_equal, domain);
+        replace!(profile, max_ulp, max_steps, max_abs, max_rel, or_abs, or_rel, relatively_equal, domain);
         replace!(flush_inputs, flush_outputs, zero_sign, max_length, compute, operands);
         self.dim = Texts::Many([self.dim.as_slice(), other.dim.as_slice()].concat());
         prepend!(region, known, require_ptx, forbid_ptx);
@@ -140,7 +132,15 @@ impl Spec {
         compile::Options { include, define: self.define.clone(), flags: self.flags.clone() }
     }
 
-    /// `default` holds where no bound is stated.
+    /// `default` holds where no bound is stated, unless a profile has its own.
+    pub fn bounds(&self, arity: usize, default: &Bounds) -> Result<Bounds> {
+        let limits =
+            [&self.max_ulp, &self.max_steps, &self.max_abs, &self.max_rel, &self.or_abs, &self.or_rel];
+        let base = self.profile.unwrap_or_default().bounds(default);
+        let stated = BoundTerms { limits, relatively_equal: self.relatively_equal }.build(arity, &base)?;
+        Ok(Bounds { or_abs: stated.or_abs.or(base.or_abs), or_rel: stated.or_rel.or(base.or_rel), ..stated })
+    }
+
     pub fn contract(&self, inputs: &[Format], dtype: Format, default: &Bounds) -> Result<Contract> {
         ensure!(
             self.grid.is_none()
@@ -149,11 +149,15 @@ impl Spec {
                 && self.operands.is_none(),
             "`grid`, `dim`, `compute` and `operands` are for operators over tensors, and this function is elementwise"
         );
-        let limits =
-            [&self.max_ulp, &self.max_steps, &self.max_abs, &self.max_rel, &self.or_abs, &self.or_rel];
-        let bounds =
-            BoundTerms { limits, relatively_equal: self.relatively_equal }.build(inputs.len(), default)?;
+        let base = self.profile.unwrap_or_default().contract(inputs, default);
+        let bounds = self.bounds(inputs.len(), default)?;
         let domain = self.domain.as_ref().map(|domain| domain.build(inputs)).transpose();
+        let mut domain = domain.context(Key::named("domain"))?.unwrap_or_default();
+        for (own, of_profile) in
+            domain.intervals.iter_mut().zip(base.domain.intervals).filter(|(own, _)| own.is_empty())
+        {
+            *own = of_profile;
+        }
         Ok(Contract {
             regions: each("region", &self.region, |terms| {
                 applies(&terms.dtype, dtype)?.then(|| terms.build(inputs, &bounds)).transpose()
@@ -162,10 +166,10 @@ impl Spec {
                 applies(&terms.dtype, dtype)?.then(|| terms.build(inputs)).transpose()
             })?,
             bounds,
-            domain: domain.context(Key::named("domain"))?.unwrap_or_default(),
-            flush_inputs: self.flush_inputs.unwrap_or(false),
-            flush_outputs: self.flush_outputs.unwrap_or(false),
-            zero_sign: self.zero_sign.unwrap_or(true),
+            domain,
+            flush_inputs: self.flush_inputs.unwrap_or(base.flush_inputs),
+            flush_outputs: self.flush_outputs.unwrap_or(base.flush_outputs),
+            zero_sign: self.zero_sign.unwrap_or(base.zero_sign),
             require_ptx: self.require_ptx.clone(),
             forbid_ptx: self.forbid_ptx.clone(),
         })

@@ -137,5 +137,9 @@ fn is_label(field: &str) -> bool {
     let is_word =
         field.starts_with(|c: char| c.is_alphabetic() || c == '(' || c == '_') && !field.contains(':');
     let is_bracketed_number = Format::F64.parse(field.trim_matches(['(', ')'])).is_ok();
-    is_word && !is_bracketed_number && Format::Bool.parse(field).is_err()
+    // `O.5` and `l00` are slips for digits, where `x1` is a name.
+    let is_slip = field.contains(|c: char| c.is_ascii_digit())
+        && Format::F64.parse(&field.replace(['O', 'o'], "0").replace(['l', 'I'], "1")).is_ok();
+    let has_fraction = field.as_bytes().windows(2).any(|pair| pair[0] == b'.' && pair[1].is_ascii_digit());
+    is_word && !is_slip && !has_fraction && !is_bracketed_number && Format::Bool.parse(field).is_err()
 }

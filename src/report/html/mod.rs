@@ -1,5 +1,6 @@
 //! Results as one HTML page that needs no network and no other file.
 
+mod labels;
 mod section;
 
 use anyhow::Result;
@@ -7,6 +8,7 @@ use itertools::Itertools;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use rayon::prelude::*;
 
+use self::labels::{drift, keywords, kinds, verdict};
 use super::text::{self, count, ulp, visible, visible_lines};
 use crate::results::{Outcome, Results};
 
@@ -79,34 +81,6 @@ fn totals(results: &Results) -> Markup {
             }
         }
     }
-}
-
-fn verdict(outcome: &Outcome) -> Markup {
-    let word = if outcome.passed() { "pass" } else { "fail" };
-    html! { span.badge.(word) { (word) } }
-}
-
-/// How an outcome stands to its snapshot, in a word.
-fn drift(outcome: &Outcome) -> &'static str {
-    match &outcome.snapshot {
-        None => "none",
-        Some(drift) if !drift.worse.is_empty() => "worse",
-        Some(drift) if !drift.better.is_empty() => "better",
-        Some(drift) if drift.changed => "changed",
-        Some(_) => "same",
-    }
-}
-
-fn kinds(outcome: &Outcome) -> String {
-    outcome.findings.iter().map(|finding| finding.kind).join(", ")
-}
-
-/// What the filter searches for an outcome.
-fn keywords(outcome: &Outcome) -> String {
-    let verdict = if outcome.passed() { "pass" } else { "fail" };
-    let kinds = kinds(outcome);
-    visible(&format!("{} {} {} {verdict} {kinds}", outcome.name, outcome.function, outcome.dtype))
-        .to_lowercase()
 }
 
 fn overview(outcomes: &[&Outcome]) -> Markup {

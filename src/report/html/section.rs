@@ -4,7 +4,7 @@ use anyhow::Result;
 use maud::{Markup, PreEscaped, html};
 use plotters::style::RGBColor;
 
-use super::{drift, keywords, verdict};
+use super::labels::{drift, keywords, verdict};
 use crate::format::decimal;
 use crate::report::plot::{self, LEVEL_COLOURS};
 use crate::report::text::{self, count, visible};
@@ -26,6 +26,7 @@ pub fn render(anchor: &str, outcome: &Outcome) -> Result<Markup> {
                 @if outcome.unjudged > 0 { ", " b.worse { (count(outcome.unjudged)) " not judged" } }
             }
             figure { (PreEscaped(error_plot)) }
+            @if let Some(shortfall) = outcome.shortfall() { p.worse { (shortfall) } }
             div.findings { @for found in &outcome.findings { (finding(found)) } }
             div.columns {
                 div { h3 { "Inputs by error in ULP" } (histogram(outcome)) }

@@ -1,8 +1,11 @@
 //! `init`: drafts a manifest for a file's entries, or for the functions of a Python file.
 
+mod guess;
 mod launch;
 mod name;
 mod render;
+
+pub use guess::Given;
 
 use std::path::{Component, Path, PathBuf};
 
@@ -12,46 +15,19 @@ use rayon::prelude::*;
 use toml_edit::{Array, Value};
 
 use crate::format::Format;
-use crate::kernel::compile::Options;
 use crate::kernel::{Declaration, Image, Spec, entry};
 use crate::oracle::Reference;
 use crate::ptx::Entry;
 use crate::store::files::{self, MIB};
+use guess::Guess;
 
 const MAX_ENTRIES: usize = 5_000;
-
-/// What the user says, and so need not be guessed.
-#[derive(Default)]
-pub struct Given {
-    pub function: Option<String>,
-    pub dtype: Option<Format>,
-    pub args: Option<String>,
-    pub build: Options,
-}
 
 pub struct Draft {
     pub text: String,
     pub guessed: usize,
     /// The entries that stand in comments, for a person to finish.
     pub unguessed: usize,
-}
-
-struct Guess {
-    /// `entry` or `python`.
-    key: &'static str,
-    template: String,
-    op: String,
-    function: String,
-    dtype: Format,
-    output: Option<Format>,
-    args: Option<String>,
-}
-
-impl Guess {
-    /// What kernels must share to share a table.
-    fn launch(&self) -> (&str, Option<Format>, Option<&str>) {
-        (&self.template, self.output, self.args.as_deref())
-    }
 }
 
 /// A manifest for `file`, whose paths are relative to `folder`.

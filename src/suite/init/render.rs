@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use toml_edit::{Array, Key, Value};
 
-use super::{Given, Guess};
+use super::guess::{Given, Guess};
 use crate::format::Format;
 use crate::kernel::manifest::VERSION;
 

@@ -1,0 +1,31 @@
+//! What `init` is told, and what it guesses.
+
+use crate::format::Format;
+use crate::kernel::compile::Options;
+
+/// What the user says, and so need not be guessed.
+#[derive(Default)]
+pub struct Given {
+    pub function: Option<String>,
+    pub dtype: Option<Format>,
+    pub args: Option<String>,
+    pub build: Options,
+}
+
+pub struct Guess {
+    /// `entry` or `python`.
+    pub key: &'static str,
+    pub template: String,
+    pub op: String,
+    pub function: String,
+    pub dtype: Format,
+    pub output: Option<Format>,
+    pub args: Option<String>,
+}
+
+impl Guess {
+    /// What kernels must share to share a table.
+    pub fn launch(&self) -> (&str, Option<Format>, Option<&str>) {
+        (&self.template, self.output, self.args.as_deref())
+    }
+}
