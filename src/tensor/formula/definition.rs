@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use anyhow::{Result, bail};
+
 use super::graph::{Binary, Dims, Graph, NodeId, Op, Unary};
 use crate::format::Format;
 
@@ -97,6 +99,26 @@ impl Formula {
             _ => None,
         });
         shared - self.reduced() - gathered.collect()
+    }
+
+    /// The same formula with only these outputs, for a kernel that makes no others.
+    pub fn only(&self, outputs: &[usize]) -> Result<Formula> {
+        let (mut graph, mut roots) =
+            (self.graph.clone(), Vec::from_iter(outputs.iter().map(|&kept| self.roots[kept])));
+        graph.prune(&mut roots);
+        for node in &mut graph.nodes {
+            let (Op::Saved(output) | Op::Largest(output)) = node.op else { continue };
+            let Tensor { name, format, .. } = &self.outputs[output];
+            node.op = match (&node.op, outputs.iter().position(|&kept| kept == output)) {
+                (Op::Saved(_), Some(place)) => Op::Saved(place),
+                (Op::Saved(_), None) if format.is_none() => Op::Narrow,
+                (Op::Saved(_), None) => Op::Detach,
+                (_, Some(place)) => Op::Largest(place),
+                (_, None) => bail!("the other outputs of `{self}` cannot be judged without `{name}`"),
+            };
+        }
+        let outputs = outputs.iter().map(|&kept| self.outputs[kept].clone()).collect();
+        Ok(Formula { outputs, graph, roots, ..self.clone() })
     }
 
     /// The inputs and outputs, as a formula begins.

@@ -1,0 +1,287 @@
+//! Holds one element of an output to its truth and slack.
+
+use anyhow::{Result, bail, ensure};
+use multiversion::multiversion;
+
+use super::assessment::{Element, Standing};
+use super::estimate::{Estimate, Rounding, Spacing};
+use super::lanes::Run;
+use super::number::Number;
+use super::rule::REACH;
+use super::settings::Settings;
+use crate::format::Format;
+use crate::judge::contract::Limit;
+use crate::judge::{Kind, Measure};
+use crate::tensor::formula::Role;
+
+/// The screen's slack is taken at its own values, so it is trusted only to this share of itself.
+const SLACK_ERROR: f64 = 1.0 / (1 << 14) as f64;
+
+/// An error is reported from the screen only if the doubt is under this share of its unit.
+const MAX_DOUBT: f64 = 1.0 / 256.0;
+
+/// What [`Target::sift`] gives in place of an error.
+pub const UNPROMISED: f64 = -1.0;
+pub const VACUOUS: f64 = -2.0;
+pub const NEEDS_A_LOOK: f64 = -3.0;
+
+/// One output: its format, and what is promised of it.
+#[derive(Clone, Copy)]
+pub struct Target {
+    pub output: usize,
+    pub format: Format,
+    /// Whether it must be the nearest value to some number within the slack.
+    pub is_code: bool,
+    spacing: Spacing,
+    /// Whether it overflows long before the compute format does.
+    is_short_of_range: bool,
+    roundoff: f64,
+    /// `max_ulp`, `max_steps`, `max_abs`, `max_rel` and `or_abs`.
+    limits: [Option<f64>; 5],
+    flush_outputs: bool,
+}
+
+/// A truth as the sum of two numbers, its slack, and whether a kernel must have had that very value.
+#[derive(Clone, Copy)]
+pub struct Aim {
+    pub value: f64,
+    pub rest: f64,
+    pub slack: f64,
+    pub is_certain: bool,
+}
+
+impl Target {
+    pub fn new(output: usize, format: Format, role: Role, settings: &Settings) -> Result<Target> {
+        let bounds = &settings.bounds;
+        ensure!(
+            bounds.relatively_equal.is_none(),
+            "`relatively_equal` is not a bound for operators over tensors"
+        );
+        let mut limits = [None; 5];
+        let given = [&bounds.max_ulp, &bounds.max_steps, &bounds.max_abs, &bounds.max_rel, &bounds.or_abs];
+        for (limit, given) in limits.iter_mut().zip(given) {
+            *limit = match given {
+                Some(Limit::Expression(text)) => bail!("an operator's bound is a number, not `{text}`"),
+                Some(Limit::Constant(limit)) => Some(*limit),
+                None => None,
+            };
+        }
+        let spacing = Spacing::of(format);
+        Ok(Target {
+            output,
+            format,
+            is_code: role == Role::Code || !format.has_nan(),
+            spacing,
+            is_short_of_range: spacing.overflow < Spacing::of(settings.compute).overflow / 2.0,
+            roundoff: Rounding::of(settings.compute).unit,
+            limits,
+            flush_outputs: settings.flush_outputs,
+        })
+    }
+
+    /// Whether [`Target::sift`] can pass an element.
+    pub fn can_sift(&self) -> bool {
+        !self.is_code && self.limits[1..4] == [None; 3]
+    }
+
+    /// The error of an element that is plainly within the bounds, or else one of the marks above.
+    #[inline(always)]
+    pub fn sift<N: Number>(&self, truth: Estimate<N>, got: N) -> N {
+        let Estimate { value, slack, doubt } = truth;
+        let bound = if self.can_sift() { self.limits[0].unwrap_or(0.0) * (1.0 - SLACK_ERROR) } else { -1.0 };
+        let (gap, least_unit) =
+            ((got - value).size(), self.spacing.ulp((value.size() - doubt).greater(0.0)) + slack);
+        let is_within = (gap + doubt).at_most(least_unit * bound) & doubt.at_most(least_unit * MAX_DOUBT);
+        let is_in_range = (value.size() + doubt).below(self.spacing.overflow) & got.is_bounded();
+        let is_same_class =
+            got.is_no_number() & value.is_no_number() | got.equals(value) & !value.is_bounded();
+        let error = N::choose(is_within & is_in_range, gap / (self.spacing.ulp(value) + slack), NEEDS_A_LOOK);
+        let error = N::choose(is_same_class & (!self.is_code).into(), 0.0, error);
+        let is_vacuous = slack.equals(f64::INFINITY) & got.is_bounded();
+        N::choose(truth.is_unpromised(), UNPROMISED, N::choose(is_vacuous, VACUOUS, error))
+    }
+
+    /// The element as the screen has it, and whether its standing holds throughout the screen's doubt.
+    pub fn screened(&self, index: usize, truth: Estimate, got: u64) -> (Element, bool) {
+        let Estimate { value, slack, doubt } = truth;
+        let at = |rest: f64, share: f64| {
+            self.judge(index, Aim { value, rest, slack: slack * share, is_certain: false }, got)
+        };
+        let element = at(0.0, 1.0);
+        if !value.is_finite() || !slack.is_finite() {
+            return (element, true);
+        }
+        let towards = if self.format.is_nan(got) {
+            0.0
+        } else {
+            (self.format.to_f64(got) - value).clamp(-doubt, doubt)
+        };
+        let ends = [(towards, 1.0 + SLACK_ERROR), (doubt, 1.0 - SLACK_ERROR), (-doubt, 1.0 - SLACK_ERROR)];
+        let is_sharp = doubt <= (self.spacing.ulp(value) + slack) * MAX_DOUBT
+            || doubt <= element.measure.absolute * MAX_DOUBT;
+        let may_be_wrong_tie = self.is_code && element.measure.steps > 0 && element.measure.ulp == 0.0;
+        let is_sure = is_sharp
+            && !may_be_wrong_tie
+            && ends.iter().all(|&(rest, share)| at(rest, share).standing == element.standing);
+        (element, is_sure)
+    }
+
+    /// The bits that are due for `value`.
+    pub fn want(&self, value: f64) -> u64 {
+        let format = self.format;
+        let [least, most] = [format.min_finite(), format.max_finite()].map(|bits| format.to_f64(bits));
+        format.nearest(if self.is_code { value.clamp(least, most) } else { value })
+    }
+
+    /// The distance that counts as an error of 1.
+    pub fn unit(&self, value: f64, slack: f64) -> f64 {
+        if self.is_code && slack > 0.0 { slack } else { self.spacing.ulp(value) + slack }
+    }
+
+    pub fn is_promised(&self, value: f64, slack: f64) -> bool {
+        let has_no_place = match value {
+            _ if value.is_nan() => !self.format.has_nan(),
+            _ if self.is_code => value.is_infinite(),
+            _ => self.format.infinity().is_none() && value.abs() >= self.spacing.overflow,
+        };
+        !slack.is_nan() && !has_no_place
+    }
+
+    pub fn judge(&self, index: usize, aim: Aim, got: u64) -> Element {
+        let Aim { value, rest, slack, .. } = aim;
+        let (want, result) = (self.want(value + rest), self.format.to_f64(got));
+        let (measure, strain, standing) = (Measure::default(), 0.0, Standing::Within);
+        let element =
+            Element { output: self.output, index, got, want, truth: value, slack, measure, strain, standing };
+        let unbounded = |kind| Element {
+            measure: Measure {
+                class_error: Some(kind),
+                ulp: f64::MAX,
+                steps: u64::MAX,
+                absolute: f64::MAX,
+                relative: f64::MAX,
+            },
+            strain: f64::MAX,
+            standing: Standing::Broken(kind),
+            ..element
+        };
+        // With no infinity in the format, NaN is what overflow gives.
+        let is_overflow_mark =
+            result.is_nan() && self.format.infinity().is_none() && !self.is_code && !value.is_nan();
+        match () {
+            () if !self.is_promised(value, slack) => Element { standing: Standing::Unpromised, ..element },
+            () if value.is_nan() && result.is_nan() || value.is_infinite() && result == value => element,
+            () if is_overflow_mark => Some(self.overflowed(element, aim, 1f64.copysign(value)))
+                .filter(|near| near.standing.is_unbroken())
+                .unwrap_or_else(|| unbounded(Kind::Nan)),
+            () if value.is_nan() || result.is_nan() => unbounded(Kind::Nan),
+            () if value.is_infinite() => unbounded(Kind::Overflow),
+            () if result.is_infinite() && self.is_code => unbounded(Kind::Overflow),
+            () if result.is_infinite() => self.overflowed(element, aim, result.signum()),
+            () if slack.is_infinite() => Element { standing: Standing::Vacuous, ..element },
+            () if self.is_code => self.coded(element, aim),
+            () => self.finite(element, aim),
+        }
+    }
+
+    /// Sets the measure and the strain for a result that is `gap` from the truth, and `error` in its units.
+    fn measured(&self, element: Element, gap: f64, error: f64) -> Element {
+        let finite = |number: f64| if gap == 0.0 { 0.0 } else { number.min(f64::MAX) };
+        let measure = Measure {
+            class_error: None,
+            ulp: error.min(f64::MAX),
+            steps: self.format.steps_between(element.got, element.want),
+            absolute: finite(gap),
+            relative: finite(gap / element.truth.abs()),
+        };
+        let errors =
+            [measure.ulp, measure.steps as f64, measure.absolute, measure.relative, measure.absolute];
+        let used = |index: usize| {
+            self.limits[index].map(|limit| if errors[index] > 0.0 { errors[index] / limit } else { 0.0 })
+        };
+        let strain = (0..4).filter_map(used).fold(0.0, f64::max).min(used(4).unwrap_or(f64::MAX));
+        let standing = if strain <= 1.0 { Standing::Within } else { Standing::Broken(Kind::Ulp) };
+        Element { measure, strain, standing, ..element }
+    }
+
+    fn finite(&self, element: Element, Aim { value, rest, slack, .. }: Aim) -> Element {
+        let result = self.format.to_f64(element.got);
+        let gap = ((result - value) - rest).abs();
+        // Just under a power of two, the ULP is that of the binade below.
+        let size =
+            if rest * value < 0.0 { (value + rest).abs().min(value.abs().next_down()) } else { value + rest };
+        let judged = self.measured(element, gap, gap / self.unit(size, slack));
+        let may_be_subnormal = value.abs() - slack < Rounding::of(self.format).floor + self.spacing.least;
+        match judged.standing {
+            _ if self.format.is_infinite(element.want) => as_overflow(judged),
+            Standing::Broken(_) if result == 0.0 && may_be_subnormal && self.flush_outputs => element,
+            Standing::Broken(_) if result == 0.0 && may_be_subnormal => {
+                Element { standing: Standing::Broken(Kind::Flush), ..judged }
+            }
+            _ => judged,
+        }
+    }
+
+    /// An infinity of this `sign` stands for all past the format's end, so the distance is to there.
+    fn overflowed(&self, element: Element, Aim { value, rest, slack, .. }: Aim, sign: f64) -> Element {
+        let largest = self.format.to_f64(self.format.max_finite());
+        let gap = ((largest - sign * value) + (self.spacing.ulp(largest) / 2.0 - sign * rest)).min(f64::MAX);
+        let judged = as_overflow(self.measured(element, gap, gap / self.unit(value, slack)));
+        match () {
+            () if gap <= 0.0 => element,
+            () if slack.is_infinite() && self.is_short_of_range => {
+                Element { standing: Standing::Vacuous, ..element }
+            }
+            // Rounding errors that are small in the compute format may well take an f16 past its end.
+            () if judged.strain > 1.0
+                || self.is_short_of_range && gap <= slack * REACH
+                || gap < value.abs() / 2.0 && slack.is_finite() =>
+            {
+                judged
+            }
+            () => Element { strain: f64::MAX, standing: Standing::Broken(Kind::Overflow), ..judged },
+        }
+    }
+
+    /// The distance is to the nearest number that rounds to the code.
+    fn coded(&self, element: Element, Aim { value, rest, slack, is_certain }: Aim) -> Element {
+        let format = self.format;
+        let [result, due] = [element.got, element.want].map(|bits| format.to_f64(bits));
+        if result == due {
+            return element;
+        }
+        let towards = if due > result { 1 } else { -1 };
+        // The two zeros are one code.
+        let neighbours = [1, 2].map(|steps| format.to_f64(format.step(element.got, steps * towards)));
+        let edge = (result + if neighbours[0] == result { neighbours[1] } else { neighbours[0] }) / 2.0;
+        let gap = ((edge - value) - rest).abs();
+        let is_plainly_wrong = slack == 0.0 || is_certain && gap == 0.0;
+        let error = if is_plainly_wrong {
+            format.steps_between(element.got, element.want) as f64 / self.roundoff
+        } else {
+            gap / slack
+        };
+        self.measured(element, ((result - value) - rest).abs(), error)
+    }
+}
+
+impl Standing {
+    fn is_unbroken(self) -> bool {
+        !matches!(self, Standing::Broken(_))
+    }
+}
+
+fn as_overflow(element: Element) -> Element {
+    let standing =
+        if element.standing.is_unbroken() { element.standing } else { Standing::Broken(Kind::Overflow) };
+    Element { measure: Measure { class_error: Some(Kind::Overflow), ..element.measure }, standing, ..element }
+}
+
+/// Replaces each of the `results` by what [`Target::sift`] makes of it.
+#[multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2"))]
+pub fn sift_all(target: Target, truths: Run, results: &mut [f64]) {
+    let truths = truths.first(results.len());
+    for (index, result) in results.iter_mut().enumerate() {
+        *result = target.sift(truths.get(index), *result);
+    }
+}
