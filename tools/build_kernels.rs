@@ -10,7 +10,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use rayon::prelude::*;
 use ulpscope::internals::kernel::compile::{Compiler, compilers, nvcc};
 
@@ -18,6 +18,10 @@ use generated::{NVCC_VERSION, Source, State, files_under};
 
 /// The exit status that makes scripts/build-kernels install the compiler and try again.
 const NO_COMPILER: u8 = 3;
+
+/// PTX versions and targets, oldest first. A CUDA 12.0 driver reads all of these versions.
+const DIALECTS: [(&str, &str); 6] =
+    [("6.0", "sm_70"), ("6.5", "sm_70"), ("7.0", "sm_75"), ("7.0", "sm_80"), ("8.0", "sm_80"), ("8.0", "sm_90")];
 
 fn main() -> Result<ExitCode> {
     for (path, text) in fuzz_targets::outdated(Path::new(""))? {
@@ -57,15 +61,37 @@ fn is_pinned(compiler: &Compiler) -> bool {
 }
 
 fn build(compiler: &Compiler, source: &Source) -> Result<()> {
-    let body = match compiler {
-        Compiler::Nvcc { program } if source.is_fatbin() => {
-            nvcc::build(program, &source.path, &source.options.arguments())?
+    let Compiler::Nvcc { program } = compiler else { bail!("bundled kernels are built with nvcc") };
+    let body = match source.is_fatbin() {
+        true => nvcc::build(program, &source.path, &source.options.arguments())?,
+        false => {
+            let ptx = without_path_hashes(compiler.compile(&source.path, &source.options)?);
+            in_oldest_dialect(program, &ptx)?.into_bytes()
         }
-        _ => without_path_hashes(compiler.compile(&source.path, &source.options)?).into_bytes(),
     };
     ulpscope::internals::store::files::write(&source.output_path(), source.stamp(&body))?;
     println!("Built {}", source.output_path().display());
     Ok(())
+}
+
+/// nvcc marks all PTX with its own version, which older drivers refuse unread. The assembler knows which version
+/// and target each instruction needs, so it says how far back the marks can go.
+fn in_oldest_dialect(program: &Path, ptx: &str) -> Result<String> {
+    let folder = tempfile::tempdir()?;
+    let file = folder.path().join("marked.ptx");
+    for (version, target) in DIALECTS {
+        let mark = |line: &str| match line.split_once(' ') {
+            Some((".version", _)) => format!(".version {version}\n"),
+            Some((".target", _)) => format!(".target {target}\n"),
+            _ => format!("{line}\n"),
+        };
+        let marked: String = ptx.lines().map(mark).collect();
+        std::fs::write(&file, &marked)?;
+        if nvcc::build(program, &file, &["-cubin", "-arch=sm_90", "-Xptxas=-O0"].map(String::from)).is_ok() {
+            return Ok(marked);
+        }
+    }
+    bail!("the PTX uses an instruction that a CUDA 12.0 driver does not know")
 }
 
 /// nvcc names internal symbols after a hash of the source's full path, which differs by checkout.

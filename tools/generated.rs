@@ -12,7 +12,10 @@ use ulpscope::internals::kernel::compile::Options;
 /// The release that scripts/build-kernels installs.
 pub const NVCC_VERSION: &str = "13.0.88";
 
-const COMMON_FLAGS: [&str; 2] = ["-arch=sm_80", "-std=c++17"];
+/// The oldest GPU that this compiler knows. A source that needs a later one names it among its own flags.
+const OLDEST_ARCH: &str = "-arch=sm_75";
+const FATBIN_ARCH: &str = "-arch=sm_80";
+const STANDARD: &str = "-std=c++17";
 /// A line of a source that starts like this adds flags for that file.
 const FLAGS_COMMENT: &str = "// nvcc-flags:";
 /// With this flag a source becomes machine code for each generation of GPU, beside PTX for later ones. It
@@ -44,13 +47,13 @@ impl Source {
     pub fn read(path: &Path, kernels: &Path) -> Result<Source> {
         let shared_headers = kernels.join("include");
         let text = read(path)?;
-        let own_flags = text.lines().filter_map(|line| line.strip_prefix(FLAGS_COMMENT));
-        let mut flags: Vec<String> = COMMON_FLAGS
-            .into_iter()
-            .chain(own_flags.flat_map(str::split_whitespace))
-            .map(Into::into)
-            .collect();
-        if flags.iter().any(|flag| flag == FATBIN) {
+        let own_lines = text.lines().filter_map(|line| line.strip_prefix(FLAGS_COMMENT));
+        let own_flags: Vec<&str> = own_lines.flat_map(str::split_whitespace).collect();
+        let is_fatbin = own_flags.contains(&FATBIN);
+        let arch = Some(if is_fatbin { FATBIN_ARCH } else { OLDEST_ARCH })
+            .filter(|_| !own_flags.iter().any(|flag| flag.starts_with("-arch")));
+        let mut flags: Vec<String> = arch.into_iter().chain([STANDARD]).chain(own_flags).map(Into::into).collect();
+        if is_fatbin {
             flags.extend(FATBIN_FLAGS.map(String::from));
         }
 

@@ -18,18 +18,30 @@ template <class Stored> __device__ typename Compute<Stored>::Type widen(Stored v
     return static_cast<typename Compute<Stored>::Type>(value);
 }
 
+template <class Stored> __device__ Stored narrow(typename Compute<Stored>::Type value) {
+    return static_cast<Stored>(value);
+}
+
+#if __CUDA_ARCH__ < 800
+// These GPUs cannot convert to bf16. CUDA's stand-in gives the same bits, but with two branches.
+template <> __device__ inline __nv_bfloat16 narrow(float value) {
+    const unsigned bits = __float_as_uint(value);
+    return __ushort_as_bfloat16(isnan(value) ? 0x7fff : (bits + 0x7fff + (bits >> 16 & 1)) >> 16);
+}
+#endif
+
 __device__ inline unsigned element_index() { return blockIdx.x * blockDim.x + threadIdx.x; }
 
 #define UNARY_KERNEL(ENTRY, Stored, BODY)                                                          \
     extern "C" __global__ void ENTRY(const Stored* x, Stored* out, unsigned n) {                   \
         const unsigned i = element_index();                                                        \
-        if (i < n) out[i] = static_cast<Stored>(BODY(widen(x[i])));                                \
+        if (i < n) out[i] = narrow<Stored>(BODY(widen(x[i])));                                     \
     }
 
 #define BINARY_KERNEL(ENTRY, Stored, BODY)                                                         \
     extern "C" __global__ void ENTRY(const Stored* x, const Stored* y, Stored* out, unsigned n) {  \
         const unsigned i = element_index();                                                        \
-        if (i < n) out[i] = static_cast<Stored>(BODY(widen(x[i]), widen(y[i])));                   \
+        if (i < n) out[i] = narrow<Stored>(BODY(widen(x[i]), widen(y[i])));                        \
     }
 
 #define UNARY_KERNELS(NAME, BODY)                                                                  \

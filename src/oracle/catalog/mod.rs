@@ -27,19 +27,20 @@ static CATALOG: LazyLock<Vec<Function>> = LazyLock::new(|| {
         gamma::FUNCTIONS,
         polynomial::FUNCTIONS,
         elementary::FUNCTIONS,
+        rounding::FUNCTIONS,
         activation::FUNCTIONS,
     ];
     families.concat()
 });
 
-/// The special functions, the elementary ones and the activations.
+/// The special functions, the elementary ones, those that round, and the activations.
 pub fn catalog() -> &'static [Function] {
     &CATALOG
 }
 
 /// All that an expression can call: the catalog, and `abs`, `min` and their like.
 pub fn callable() -> impl Iterator<Item = &'static Function> {
-    catalog().iter().chain(piecewise::FUNCTIONS).chain(rounding::FUNCTIONS)
+    catalog().iter().chain(piecewise::FUNCTIONS)
 }
 
 impl Function {

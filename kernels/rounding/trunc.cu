@@ -1,0 +1,4 @@
+// truncf and trunc of CUDA's math library.
+#include "elementwise.cuh"
+
+UNARY_KERNELS(trunc, trunc)
