@@ -20,8 +20,14 @@ use generated::{NVCC_VERSION, Source, State, files_under};
 const NO_COMPILER: u8 = 3;
 
 /// PTX versions and targets, oldest first. A CUDA 12.0 driver reads all of these versions.
-const DIALECTS: [(&str, &str); 6] =
-    [("6.0", "sm_70"), ("6.5", "sm_70"), ("7.0", "sm_75"), ("7.0", "sm_80"), ("8.0", "sm_80"), ("8.0", "sm_90")];
+const DIALECTS: [(&str, &str); 6] = [
+    ("6.0", "sm_70"),
+    ("6.5", "sm_70"),
+    ("7.0", "sm_75"),
+    ("7.0", "sm_80"),
+    ("8.0", "sm_80"),
+    ("8.0", "sm_90"),
+];
 
 fn main() -> Result<ExitCode> {
     for (path, text) in fuzz_targets::outdated(Path::new(""))? {

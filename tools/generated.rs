@@ -52,7 +52,8 @@ impl Source {
         let is_fatbin = own_flags.contains(&FATBIN);
         let arch = Some(if is_fatbin { FATBIN_ARCH } else { OLDEST_ARCH })
             .filter(|_| !own_flags.iter().any(|flag| flag.starts_with("-arch")));
-        let mut flags: Vec<String> = arch.into_iter().chain([STANDARD]).chain(own_flags).map(Into::into).collect();
+        let mut flags: Vec<String> =
+            arch.into_iter().chain([STANDARD]).chain(own_flags).map(Into::into).collect();
         if is_fatbin {
             flags.extend(FATBIN_FLAGS.map(String::from));
         }

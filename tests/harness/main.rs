@@ -6,4 +6,5 @@ mod compare;
 mod explain;
 mod field;
 mod report;
+mod search;
 mod support;

@@ -2,7 +2,7 @@
 
 use arbitrary::{Arbitrary, Unstructured};
 
-use crate::format::{Format, Interval, Random, ldexp};
+use crate::format::{Case, Format, Interval, Random, ldexp};
 use crate::kernel::Kernel;
 use crate::oracle::{Argument, MAX_DEGREE};
 
@@ -76,6 +76,12 @@ impl Arbitrary<'_> for Draw {
     fn arbitrary(data: &mut Unstructured) -> arbitrary::Result<Self> {
         Ok(Draw { strategy: data.arbitrary()?, word: data.arbitrary()? })
     }
+}
+
+/// `case` with argument `index` set to `bits`.
+pub fn with(mut case: Case, index: usize, bits: u64) -> Case {
+    case[index] = bits;
+    case
 }
 
 pub struct Axis {
@@ -197,7 +203,7 @@ impl Axis {
         let strategy = draw.strategy % 32;
         let bits = match (strategy, previous) {
             (0..=3, _) => raw,
-            (4, _) if format.is_float() => self.rare(&mut draw),
+            (4, _) if format.is_signed_float() => self.rare(&mut draw),
             (5.., _) if self.argument == Argument::Parameter && draw.strategy >= 64 => {
                 format.nearest(draw.log_uniform(-4, 4))
             }

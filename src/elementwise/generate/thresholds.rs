@@ -6,7 +6,7 @@ use std::convert::Infallible;
 
 use rayon::prelude::*;
 
-use super::{Axis, with};
+use super::axis::{Axis, with};
 use crate::format::{Case, bisect, ldexp};
 use crate::kernel::Kernel;
 use crate::oracle::Argument;

@@ -1,4 +1,4 @@
-//! The decisions that a kernel makes for each case, as the CPU executor sees them.
+//! The decisions that a kernel makes for each case.
 //!
 //! Two cases with the same trace took the same path, so a change of trace marks a region's boundary.
 
@@ -7,8 +7,8 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use itertools::Itertools;
 
-use crate::device::{CpuDevice, RunError};
-use crate::elementwise::batch::Batch;
+use super::lanes::Lanes;
+use crate::device::CpuDevice;
 use crate::format::{Case, Format};
 use crate::kernel::Kernel;
 use crate::ptx::{FloatKind, Instruction, Observer, Operation, Step};
@@ -26,15 +26,10 @@ pub enum Site {
 }
 
 pub struct Tracer<'a> {
-    kernel: &'a Kernel,
-    executor: &'a CpuDevice,
+    pub lanes: Lanes<'a>,
     pub sites: Vec<Site>,
     /// Each instruction's place among the sites.
     site_of: Vec<Option<usize>>,
-    /// For each element of a launch, which of the launch's cases it holds. A thread's elements all hold one.
-    lane_of_element: Vec<usize>,
-    lane_of_thread: Vec<Option<usize>>,
-    lanes: usize,
 }
 
 /// The traces of some cases, and which way each branch went for any of them.
@@ -102,11 +97,9 @@ struct Recorder<'a> {
 impl Recorder<'_> {
     fn record(&mut self, site: usize, threads: &[u64], outcome: impl Fn(usize) -> u16) {
         self.traced.decisions += threads.len();
-        for (index, &thread) in threads.iter().enumerate() {
-            let lane = self.tracer.lane_of_thread.get(thread as usize).copied().flatten();
-            if let Some(trace) = lane.and_then(|lane| self.traced.traces.get_mut(lane)) {
-                trace[site] = trace[site].wrapping_mul(31).wrapping_add(outcome(index) + 1).max(1);
-            }
+        for (place, lane) in self.tracer.lanes.of(threads, self.traced.traces.len()) {
+            let hash = &mut self.traced.traces[lane][site];
+            *hash = hash.wrapping_mul(31).wrapping_add(outcome(place) + 1).max(1);
         }
     }
 }
@@ -141,83 +134,39 @@ impl Observer for Recorder<'_> {
     }
 }
 
-/// Which thread stores each element of a launch of `len` copies of `case`.
-pub fn writers(
-    kernel: &Kernel,
-    executor: &CpuDevice,
-    case: &Case,
-    len: usize,
-) -> Result<Vec<Option<u64>>, RunError> {
-    let format = kernel.output;
-    let start = CpuDevice::address(kernel.signature.output_buffer());
-    let mut writers = vec![None; len];
-    let mut watch = |step: &Step| {
-        let Operation::Store(access) = step.instruction.operation else { return };
-        let bytes = access.ty.bytes() * (step.instruction.sources.len() - 1);
-        for (&thread, address) in step.threads.iter().zip(step.addresses) {
-            let Some(offset) = address.checked_sub(start) else { continue };
-            writers
-                .iter_mut()
-                .skip(format.len_in(offset as usize))
-                .take(format.len_in(bytes).max(1))
-                .for_each(|writer| *writer = Some(thread));
-        }
-    };
-    executor.observe(&mut Batch::of(kernel, &[*case], len).launch, &mut watch)?;
-    Ok(writers)
-}
-
 impl<'a> Tracer<'a> {
     /// `typical` is any case that runs. Gives nothing if it does not.
     pub fn new(kernel: &'a Kernel, executor: &'a CpuDevice, typical: &Case) -> Option<Self> {
-        let writers = writers(kernel, executor, typical, kernel.whole_blocks()).ok()?;
-        let threads = writers.iter().flatten().copied().sorted().dedup().collect_vec();
-        let lane = |thread: u64| threads.binary_search(&thread).ok();
+        let lanes = Lanes::new(kernel, executor, typical)?;
         let mut sites = Vec::new();
         let mut place = |instruction: &Instruction| {
             sites.push(site(instruction)?);
             Some(sites.len() - 1)
         };
-        Some(Tracer {
-            kernel,
-            executor,
-            site_of: executor.program.instructions().iter().map(&mut place).collect(),
-            sites,
-            lane_of_element: writers.iter().map(|writer| writer.and_then(lane).unwrap_or(0)).collect(),
-            lane_of_thread: (0..=*threads.last()?).map(lane).collect(),
-            lanes: threads.len(),
-        })
+        let site_of = lanes.instructions().iter().map(&mut place).collect();
+        Some(Tracer { lanes, sites, site_of })
     }
 
     /// The runs of `cases` that can each share a launch.
     pub fn launches<'c>(&self, cases: &'c [Case]) -> Vec<&'c [Case]> {
-        let shared = cases.chunk_by(|a, b| self.kernel.launch_key(a) == self.kernel.launch_key(b));
-        shared.flat_map(|cases| cases.chunks(self.lanes)).collect()
+        self.lanes.launches(cases)
     }
 
     /// Traces one of [`Tracer::launches`].
     pub fn launch(&self, cases: &[Case]) -> Result<Traced> {
-        let elements =
-            self.lane_of_element.iter().map(|&lane| cases[lane.min(cases.len() - 1)]).collect_vec();
-        self.observe(&elements, cases.len())
+        let traced = Traced { traces: vec![vec![0; self.sites.len()]; cases.len()], ..Traced::default() };
+        let mut recorder = Recorder { tracer: self, traced };
+        if !self.lanes.observe(cases, &mut recorder)? {
+            recorder.traced.traces.fill(Trace::new());
+        }
+        Ok(recorder.traced)
     }
 
     /// The branches of a launch that leaves its block nearly empty, where the guard on the length acts.
     pub fn short_launch(&self, case: &Case) -> Result<Traced> {
-        self.observe(&vec![*case; self.kernel.multiple_of()], 0)
-    }
-
-    fn observe(&self, elements: &[Case], cases: usize) -> Result<Traced> {
-        let traced = Traced { traces: vec![vec![0; self.sites.len()]; cases], ..Traced::default() };
-        let mut recorder = Recorder { tracer: self, traced };
-        match self
-            .executor
-            .observe(&mut Batch::of(self.kernel, elements, elements.len()).launch, &mut recorder)
-        {
-            Ok(()) => Ok(recorder.traced),
-            Err(RunError::Failed(error)) => Err(error),
-            Err(_) => Ok(Traced { traces: vec![Trace::new(); cases], ..recorder.traced }),
-        }
+        let mut recorder = Recorder { tracer: self, traced: Traced::default() };
+        self.lanes.observe_elements(&vec![*case; self.lanes.kernel.multiple_of()], &mut recorder)?;
+        Ok(recorder.traced)
     }
 
     /// The PTX line of each branch that can go either way.
@@ -225,7 +174,7 @@ impl<'a> Tracer<'a> {
         let is_branch = |instruction: &&Instruction| {
             matches!(instruction.operation, Operation::Branch(_)) && instruction.guard.is_some()
         };
-        self.executor.program.instructions().iter().filter(is_branch).map(|instruction| instruction.line)
+        self.lanes.instructions().iter().filter(is_branch).map(|instruction| instruction.line)
     }
 
     /// The floats that the kernel compares with. An integer counts as the bits of an f32, or of an f64's top.
@@ -247,6 +196,6 @@ impl<'a> Tracer<'a> {
             };
             instruction.sources.iter().filter_map(|source| source.constant()).flat_map(readings).collect()
         };
-        self.executor.program.instructions().iter().flat_map(of).unique_by(|x| x.to_bits()).collect()
+        self.lanes.instructions().iter().flat_map(of).unique_by(|x| x.to_bits()).collect()
     }
 }

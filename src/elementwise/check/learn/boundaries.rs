@@ -1,7 +1,6 @@
-//! Learns a kernel's region boundaries from its PTX, and picks inputs on both sides of each.
+//! Finds a kernel's region boundaries, and picks inputs on both sides of each.
 //!
-//! Along one argument at a time, it closes in on every place where the [trace](crate::elementwise::trace) changes. That
-//! costs only the executor, so the oracle is spent on the boundaries alone.
+//! Along one argument at a time, it closes in on every place where the [`Trace`] changes.
 
 use std::rc::Rc;
 
@@ -10,8 +9,7 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use super::tried::Tried;
-use crate::elementwise::generate::{Axis, Draw, with};
+use crate::elementwise::generate::{Axis, Draw, Generator, with};
 use crate::elementwise::trace::{Site, Trace, Traced, Tracer};
 use crate::format::{Case, Interval, Random};
 use crate::oracle::Argument;
@@ -36,13 +34,6 @@ fn quota(site: Site) -> u8 {
     }
 }
 
-#[derive(Default)]
-pub struct Learned {
-    pub probes: Vec<Case>,
-    /// The PTX lines of branches that went only one way, or were never reached.
-    pub unreached: Vec<u32>,
-}
-
 #[derive(Clone)]
 struct Point {
     rank: u64,
@@ -56,73 +47,121 @@ struct Gap {
     sites: Vec<usize>,
 }
 
-struct Learner<'a> {
-    tracer: Tracer<'a>,
+pub struct Boundaries<'a> {
+    tracer: &'a Tracer<'a>,
+    generator: &'a Generator,
     seen: Traced,
     /// The cases that the search may still trace. Below zero, it only finishes what it has begun.
     budget: isize,
-    /// Cases whose launch misbehaved, to be judged like any other.
-    stopped: Vec<Case>,
+    /// The cases to judge, with those whose launch misbehaved.
+    pub probes: Vec<Case>,
 }
 
-pub fn learn(tried: &Tried, random: &mut Random, budget: usize) -> Result<Learned> {
-    let (subject, generator) = (tried.subject, tried.generator);
-    let kernel = &subject.kernel;
-    let runs = |case: &Case| tried.is_fit_to_repeat(case);
-    let tried = tried.samples().map(|sample| sample.case).filter(runs).collect_vec();
-    let typical = [generator.typical()].into_iter().filter(runs).chain(tried.first().copied()).next();
-    let tracer = subject
-        .device
-        .executor()
-        .zip(typical)
-        .and_then(|(executor, case)| Tracer::new(kernel, executor, &case));
-    let (Some(tracer), Some(typical)) = (tracer, typical) else { return Ok(Learned::default()) };
+/// The rank after which the trace changes, and the kind of site that changes it.
+type Boundary = (u64, Site);
 
-    let mut learner =
-        Learner { seen: tracer.short_launch(&typical)?, tracer, budget: isize::MAX, stopped: Vec::new() };
-    let survey = generator
-        .specials()
-        .into_iter()
-        .filter(runs)
-        .chain(tried.iter().step_by(tried.len().div_ceil(budget / 8).max(1)).copied());
-    let survey = survey.sorted_by_key(|case| kernel.launch_key(case)).collect_vec();
-    let traces = learner.trace(&survey)?;
-    let mut bases = vec![typical];
-    if generator.axes.len() > 1 {
-        bases.extend(learner.rare_paths(&survey, &traces));
+impl<'a> Boundaries<'a> {
+    pub fn new(tracer: &'a Tracer<'a>, generator: &'a Generator, typical: &Case) -> Result<Self> {
+        Ok(Boundaries {
+            tracer,
+            generator,
+            seen: tracer.short_launch(typical)?,
+            budget: 0,
+            probes: Vec::new(),
+        })
     }
 
-    let axes =
-        generator.axes.iter().enumerate().filter(|(_, axis)| axis.argument != Argument::Degree).collect_vec();
-    let share = budget / (bases.len() * axes.len()).max(1);
-    let mut probes = Vec::new();
-    let mut sides = typical.map(|bits| vec![bits]);
-    for (base, &(index, axis)) in bases.iter().cartesian_product(&axes) {
+    /// The PTX lines of branches that have gone only one way, or have not been reached.
+    pub fn unreached(&self) -> Vec<u32> {
+        let went_both_ways = |line: &u32| self.seen.branches.get(line) == Some(&[true; 2]);
+        self.tracer.branch_lines().filter(|line| !went_both_ways(line)).sorted().dedup().collect()
+    }
+
+    fn axes(&self) -> Vec<(usize, &'a Axis)> {
+        self.generator.axes.iter().enumerate().filter(|(_, axis)| axis.argument != Argument::Degree).collect()
+    }
+
+    fn allow(&mut self, axis: &Axis, cases: usize) {
         // Each value of a by-value argument costs a whole launch.
-        learner.budget = (if axis.by_value { share / 64 } else { share }) as isize;
-        let boundaries = learner.boundaries(base, index, axis, random)?;
-        let choices = boundaries.iter().filter(|(_, site)| *site == Site::Choice);
-        sides[index]
-            .extend(choices.flat_map(|(rank, _)| [*rank, rank + 1]).map(|rank| axis.format.unrank(rank)));
-        sides[index] = sides[index].iter().copied().unique().collect();
-        probes.extend(around(&boundaries, axis, random).into_iter().map(|bits| with(*base, index, bits)));
+        self.budget = (if axis.by_value { cases / 64 } else { cases }) as isize;
     }
-    if axes.len() > 1 {
-        // Conditions on several arguments can be joined with no branch between them to show the way.
-        let mut corner = |_| sides.each_ref().map(|values| values[random.below(values.len())]);
-        let combinations = sides.iter().map(Vec::len).product::<usize>();
-        probes.extend((0..(8 * combinations).min(budget / 4)).map(&mut corner));
-    }
-    probes.append(&mut learner.stopped);
-    let went_both_ways = |line: &u32| learner.seen.branches.get(line) == Some(&[true; 2]);
-    let unreached =
-        learner.tracer.branch_lines().filter(|line| !went_both_ways(line)).sorted().dedup().collect();
-    Ok(Learned { probes, unreached })
-}
 
-impl Learner<'_> {
+    /// Searches all of each argument, from `typical` and from the rarest paths of `survey`. Gives the cases on
+    /// both sides of each boundary.
+    pub fn everywhere(
+        &mut self,
+        typical: &Case,
+        survey: &[Case],
+        random: &mut Random,
+        budget: usize,
+    ) -> Result<Vec<Case>> {
+        let traces = self.trace(survey)?;
+        let mut bases = vec![*typical];
+        if self.generator.axes.len() > 1 {
+            bases.extend(self.rare_paths(survey, &traces));
+        }
+        let axes = self.axes();
+        let share = budget / (bases.len() * axes.len()).max(1);
+        let (mut sides, mut chosen) = (Vec::new(), typical.map(|bits| vec![bits]));
+        for (base, &(index, axis)) in bases.iter().cartesian_product(&axes) {
+            self.allow(axis, share);
+            let grid = grid(axis, &self.tracer.constants(), self.budget as usize / 8, random);
+            for (case, site) in self.along(base, index, &grid, random)? {
+                sides.push(case);
+                if site == Site::Choice && !chosen[index].contains(&case[index]) {
+                    chosen[index].push(case[index]);
+                }
+            }
+        }
+        if axes.len() > 1 {
+            // Conditions on several arguments can be joined with no branch between them to show the way.
+            let mut corner = |_| chosen.each_ref().map(|values| values[random.below(values.len())]);
+            let combinations = chosen.iter().map(Vec::len).product::<usize>();
+            self.probes.extend((0..(8 * combinations).min(budget / 4)).map(&mut corner));
+        }
+        Ok(sides)
+    }
+
+    /// Finds the ends of the regions that `cases` are the first to lie in. Gives the cases on both sides of each.
+    pub fn around_new_paths(
+        &mut self,
+        cases: &[Case],
+        random: &mut Random,
+        budget: usize,
+    ) -> Result<Vec<Case>> {
+        self.trace(cases)?;
+        // The last to be reached lie deepest.
+        let places = cases.iter().rev().take(MAX_BASES).cartesian_product(self.axes()).collect_vec();
+        let mut sides = Vec::new();
+        for &(base, (index, axis)) in &places {
+            self.allow(axis, budget / places.len());
+            let steps =
+                (0..axis.format.precision().min(53)).step_by(3).flat_map(|bits| [1 << bits, -1 << bits]);
+            let near = steps.chain([0]).map(|steps| axis.format.step(base[index], steps));
+            sides.extend(
+                self.along(base, index, &ranks(axis, near), random)?.into_iter().map(|(case, _)| case),
+            );
+        }
+        Ok(sides)
+    }
+
+    /// Adds probes for the boundaries between the points of `grid`, and gives the cases on both sides of each.
+    fn along(
+        &mut self,
+        base: &Case,
+        index: usize,
+        grid: &[u64],
+        random: &mut Random,
+    ) -> Result<Vec<(Case, Site)>> {
+        let axis = &self.generator.axes[index];
+        let found = self.boundaries(base, index, axis, grid, random)?;
+        self.probes.extend(around(&found, axis, random).into_iter().map(|bits| with(*base, index, bits)));
+        let side = |rank| with(*base, index, axis.format.unrank(rank));
+        Ok(found.into_iter().flat_map(|(rank, site)| [(side(rank), site), (side(rank + 1), site)]).collect())
+    }
+
     fn trace(&mut self, cases: &[Case]) -> Result<Vec<Trace>> {
-        let tracer = &self.tracer;
+        let tracer = self.tracer;
         let launches: Vec<Traced> =
             tracer.launches(cases).par_iter().map(|cases| tracer.launch(cases)).collect::<Result<_>>()?;
         launches.into_iter().for_each(|traced| self.seen.extend(traced));
@@ -130,7 +169,7 @@ impl Learner<'_> {
         self.budget -=
             cases.len().max(std::mem::take(&mut self.seen.decisions) / DECISIONS_PER_CASE) as isize;
         if !self.tracer.sites.is_empty() && traces.iter().any(Trace::is_empty) {
-            self.stopped.extend(
+            self.probes.extend(
                 cases.iter().zip(&traces).filter(|(_, trace)| trace.is_empty()).map(|(case, _)| *case),
             );
             self.budget = -OVERDRAFT;
@@ -168,16 +207,16 @@ impl Learner<'_> {
         Ok(ranks.iter().zip(traces).map(|(&rank, trace)| Point { rank, trace: Rc::new(trace) }).collect())
     }
 
-    /// The ranks after which the trace changes, along argument `index` from `base`, each with its site.
+    /// The boundaries along argument `index` from `base`, in order.
     fn boundaries(
         &mut self,
         base: &Case,
         index: usize,
         axis: &Axis,
+        grid: &[u64],
         random: &mut Random,
-    ) -> Result<Vec<(u64, Site)>> {
-        let grid = grid(axis, &self.tracer.constants(), self.budget as usize / 8, random);
-        let points = self.points(base, index, axis, &grid)?;
+    ) -> Result<Vec<Boundary>> {
+        let points = self.points(base, index, axis, grid)?;
         let mut quotas = self.tracer.sites.iter().map(|&site| quota(site)).collect_vec();
         // A site with more flips than its quota spends it on a random few, not on the most negative.
         // Infinities and NaNs differ from their neighbours at nearly every site, and are tried anyway.
@@ -243,12 +282,15 @@ fn grid(axis: &Axis, constants: &[f64], count: usize, random: &mut Random) -> Ve
     let format = axis.format;
     let constants = constants.iter().flat_map(|&x| [x, -x]).map(|x| format.nearest(x));
     let drawn = (0..count).map(|_| axis.value(Draw::random(random), None));
-    let values = constants.chain(axis.specials()).chain(axis.landmarks.iter().copied()).chain(drawn);
-    values.filter(|&bits| axis.admits(bits)).map(|bits| format.rank(bits)).sorted().dedup().collect()
+    ranks(axis, constants.chain(axis.specials()).chain(axis.landmarks.iter().copied()).chain(drawn))
+}
+
+fn ranks(axis: &Axis, values: impl Iterator<Item = u64>) -> Vec<u64> {
+    values.filter(|&bits| axis.admits(bits)).map(|bits| axis.format.rank(bits)).sorted().dedup().collect()
 }
 
 /// Inputs at each boundary, at growing distances from it, and spread over each region between choices.
-fn around(boundaries: &[(u64, Site)], axis: &Axis, random: &mut Random) -> Vec<u64> {
+fn around(boundaries: &[Boundary], axis: &Axis, random: &mut Random) -> Vec<u64> {
     let format = axis.format;
     let mut ranks = Vec::new();
     for &(rank, site) in boundaries {
