@@ -60,7 +60,7 @@ struct Row {
 impl Eval {
     pub fn run(self) -> Result<Exit> {
         let declarations = self.flags.select(std::slice::from_ref(&self.kernel))?;
-        let backend = Backend::open(self.flags.device)?;
+        let backend = Backend::open(self.flags.device)?.for_short_runs();
         let mut rows = Vec::new();
         for declaration in &declarations {
             let subject = Subject::new(declaration.load()?, &backend)?;

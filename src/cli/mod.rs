@@ -66,6 +66,9 @@ enum Command {
     Merge(merge::Merge),
     /// Say what is installed, and check the hardware model against the GPU
     Doctor(doctor::Doctor),
+    /// Run the launches that `ulpscope.emulate()` in Python asks for
+    #[command(hide = true)]
+    Emulate,
 }
 
 impl Command {
@@ -83,6 +86,7 @@ impl Command {
             Command::Sweep(command) => command.run(),
             Command::Merge(command) => command.run(),
             Command::Doctor(command) => command.run(),
+            Command::Emulate => crate::device::serve_launches().map(|()| Exit::Well),
         }
     }
 }

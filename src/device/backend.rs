@@ -1,71 +1,96 @@
-//! What this machine offers to run kernels on, and the loading of code onto it.
+//! What this machine offers to run kernels on, and which of it an entry gets.
 
 use std::any::Any;
 use std::sync::Arc;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result};
 
-use super::child::ChildDevice;
-use super::gpu::{Gpu, GpuDevice};
-use super::{Choice, CpuDevice, Device, Launch};
-use crate::kernel::Code;
+use super::gpu::{self, Gpu, GpuDevice};
+use super::{Choice, CpuDevice, Device};
+use crate::kernel::{Cuda, Image, compile};
 use crate::ptx::Fusing;
 
-#[derive(Clone)]
+/// A GPU is opened only when an entry needs it, since Python operators reach theirs by themselves.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Backend {
     Cpu,
-    Gpu {
-        gpu: Arc<Gpu>,
-        /// Whether code that cannot use the GPU, such as NumPy, is an error.
-        is_required: bool,
-    },
+    Gpu,
+    /// The GPU, if there is one that can load the code.
+    Auto,
+    /// The same, but the CPU device where that is known to give the GPU's bits: a short run ends before a GPU
+    /// has opened.
+    Quickest,
 }
 
 impl Backend {
     pub fn open(choice: Choice) -> Result<Self> {
-        let gpu = if choice == Choice::Cpu { None } else { Gpu::shared()? };
-        Ok(match gpu {
-            Some(gpu) => Backend::Gpu { gpu, is_required: choice == Choice::Gpu },
-            None if choice == Choice::Gpu => bail!("found no NVIDIA GPU and driver; try --device cpu"),
-            None => Backend::Cpu,
+        if choice != Choice::Cpu {
+            compile::build_for(gpu::architecture);
+        }
+        Ok(match choice {
+            Choice::Cpu => Backend::Cpu,
+            Choice::Gpu => Backend::Gpu,
+            Choice::Auto => Backend::Auto,
         })
     }
 
-    pub fn gpu(&self) -> Option<&Arc<Gpu>> {
+    /// The backend for work that takes the CPU device about a second.
+    pub fn for_short_runs(self) -> Self {
+        if self == Backend::Auto { Backend::Quickest } else { self }
+    }
+
+    /// Whether all that the CPU device is sure of runs there.
+    pub fn favours_cpu(&self) -> bool {
         match self {
-            Backend::Cpu => None,
-            Backend::Gpu { gpu, .. } => Some(gpu),
+            Backend::Cpu => true,
+            Backend::Gpu => false,
+            Backend::Auto => gpu::architecture().is_none(),
+            Backend::Quickest => gpu::is_absent_or_modelled(),
         }
     }
 
-    /// Code in another process is tried on the `harmless` launch, so that one that cannot run at all is an
-    /// error rather than a finding. `name` is for messages.
-    pub fn load(
-        &self,
-        name: &str,
-        code: &Code,
-        harmless: impl FnOnce() -> Launch,
-    ) -> Result<Box<dyn Device>> {
-        let cuda = match code {
-            Code::Cuda(cuda) => cuda,
-            Code::External(external) => {
-                return Ok(Box::new(ChildDevice::new(name, external, harmless(), self.choice())?));
-            }
-            Code::Host => bail!("{name} has no code for a device to load"),
-        };
-        let executor = CpuDevice::new(cuda, Fusing::Assembler);
-        Ok(match self.gpu() {
-            None => Box::new(executor?),
-            // The GPU can run instructions that the executor does not know.
-            Some(gpu) => Box::new(GpuDevice::new(gpu, cuda, executor.ok())?),
-        })
+    /// Opens the GPU, if this backend may use one and there is one that works.
+    pub fn gpu(&self) -> Option<Arc<Gpu>> {
+        (*self != Backend::Cpu).then(Gpu::shared)?.ok()?
     }
 
-    fn choice(&self) -> Choice {
+    /// The GPU, if an entry of `image` may come to run on it.
+    pub(super) fn gpu_for(&self, image: &Arc<Image>) -> Option<Arc<Gpu>> {
+        self.gpu().filter(|gpu| gpu.module(image).is_ok())
+    }
+
+    pub fn load_entry(&self, cuda: &Arc<Cuda>) -> Result<Box<dyn Device>> {
+        let mut executor = CpuDevice::new(cuda, Fusing::Assembler);
+        executor.iter_mut().for_each(|executor| executor.notes.extend(cuda.image.note()));
+        let is_certain = executor.as_ref().is_ok_and(|own| own.program.uncertain_fusing().is_empty());
+        let on_gpu = match self {
+            Backend::Cpu => Ok(None),
+            Backend::Quickest if is_certain && self.favours_cpu() => Ok(None),
+            Backend::Gpu => {
+                Gpu::shared()?.context("found no NVIDIA GPU and driver; try --device cpu").map(Some)
+            }
+            Backend::Auto | Backend::Quickest => Gpu::shared(),
+        };
+        match on_gpu.and_then(|gpu| gpu.map(|gpu| GpuDevice::new(&gpu, cuda)).transpose()) {
+            // The GPU can run instructions that the executor does not know.
+            Ok(Some(device)) => Ok(Box::new(device.rehearsed_on(executor.ok()))),
+            Ok(None) => Ok(Box::new(executor?)),
+            Err(error) if *self == Backend::Gpu || gpu::is_lost() => Err(error),
+            Err(error) => {
+                let mut executor =
+                    executor.with_context(|| format!("{error:#}\nNor can the CPU device run it"))?;
+                let reason = format!("{error:#}").lines().take(2).collect::<Vec<_>>().join(": ");
+                executor.notes.push(format!("ran on the CPU device, since {reason}"));
+                Ok(Box::new(executor))
+            }
+        }
+    }
+
+    pub(super) fn choice(&self) -> Choice {
         match self {
             Backend::Cpu => Choice::Cpu,
-            Backend::Gpu { is_required: true, .. } => Choice::Gpu,
-            Backend::Gpu { .. } => Choice::Auto,
+            Backend::Gpu => Choice::Gpu,
+            Backend::Auto | Backend::Quickest => Choice::Auto,
         }
     }
 }

@@ -9,6 +9,7 @@ mod cpu;
 pub mod doctor;
 pub mod gpu;
 mod launch;
+mod load;
 mod run_error;
 #[cfg(test)]
 mod tests;
@@ -16,6 +17,7 @@ mod tests;
 pub use arena::{ALIGNMENT, Arena};
 pub use backend::Backend;
 pub use buffer::{Buffer, Role, pack, poison};
+pub use child::{Recorded, serve_launches};
 pub use choice::Choice;
 pub use cpu::CpuDevice;
 pub use launch::{Device, Launch, Unwritten};

@@ -1,5 +1,6 @@
 //! Many inputs of an elementwise kernel as one launch, laid out as its signature asks.
 
+use super::strides;
 use crate::device::{Buffer, Launch, Role, pack};
 use crate::format::{Case, Format};
 use crate::judge::contract::ARGUMENT_NAMES;
@@ -57,6 +58,7 @@ impl<'a> Batch<'a> {
                 cases[if index < cases.len() { index } else { index % cases.len() }][argument]
             });
         }
+        strides::spread(&kernel.signature, len, &mut batch.launch);
         batch
     }
 

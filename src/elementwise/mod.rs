@@ -10,6 +10,7 @@ pub mod local_screen;
 pub mod minimize;
 mod observe;
 pub mod screen;
+mod strides;
 pub mod subject;
 pub mod summary;
 pub mod sweep;

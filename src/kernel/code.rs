@@ -37,7 +37,7 @@ impl Cuda {
         let Declaration { spec, folder, images, .. } = declaration;
         let file = spec.source.as_ref().context("one of `source`, `python` and `command` is missing")?;
         let path = folder.folder().join(file);
-        let source = path.display().to_string();
+        let source = Image::name(&path);
         let image = images.get(&path, &spec.build_options(folder), folder)?;
         let entry =
             entry::find(image.entries(), spec.entry.as_deref(), &source).context(Key::named("entry"))?;

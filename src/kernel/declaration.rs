@@ -49,7 +49,9 @@ impl Declaration {
                 .and_then(Path::file_stem)
                 .map(|stem| stem.to_string_lossy().into_owned())
         };
-        let name = self.spec.name.clone().or_else(|| self.spec.entry.clone()).or_else(stem);
+        let name =
+            [&self.spec.name, &self.spec.launcher, &self.spec.entry].into_iter().find_map(Option::clone);
+        let name = name.or_else(stem);
         let name = name.or_else(|| self.spec.python.as_deref().map(|operator| operator.trim().to_owned()));
         name.or_else(|| self.spec.function.clone()).unwrap_or_default()
     }
@@ -72,7 +74,7 @@ impl Declaration {
         let codes = [spec.source.is_some(), spec.python.is_some(), spec.command.is_some()];
         let given = codes.into_iter().filter(|&is_given| is_given).count();
         ensure!(given <= 1, "a kernel has only one of `source`, `python` and `command`");
-        Ok(spec.python.is_some() || spec.command.is_some())
+        Ok(spec.python.is_some() || spec.command.is_some() || spec.launcher.is_some())
     }
 
     /// Puts the manifest's line before an error of loading.

@@ -94,11 +94,9 @@ impl Declaration {
     pub fn load(&self) -> Result<Kernel> {
         self.load_with(|reference, dtype, output| {
             if self.is_external()? {
-                let external = External::load(&self.spec, &self.folder)?;
-                return Ok((
-                    Code::External(Arc::new(external)),
-                    external::signature(&self.spec, dtype, reference)?,
-                ));
+                let signature = external::signature(&self.spec, dtype, reference)?;
+                let external = External { is_elementwise: true, ..External::load(&self.spec, &self.folder)? };
+                return Ok((Code::External(Arc::new(external)), signature));
             }
             let cuda = Cuda::load(self)?;
             let signature = signature_of(&cuda, &self.spec, reference.arity().max(1), dtype, output)?;

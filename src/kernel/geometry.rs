@@ -33,6 +33,9 @@ pub fn signature_of(
         .with_context(|| cuda.declared_at())
         .context(Key::named("args"))?;
     set_geometry(&mut signature, spec, preset, &cuda.entry)?;
+    if spec.shared_bytes.is_none() && cuda.image.has_dynamic_shared_memory() {
+        signature.shared_bytes = preset.and_then(|preset| preset.shared_bytes).unwrap_or(0);
+    }
     let elements = signature.per_block.div_ceil(signature.threads()) as u64;
     signature.fuel = spec.fuel.unwrap_or(DEFAULT_FUEL * elements.min(4));
     Ok(signature)

@@ -49,5 +49,9 @@ pub fn function_of_operator(operator: &str) -> Option<&'static str> {
         .iter()
         .find_map(|wrapper| expression.strip_prefix(wrapper)?.strip_suffix(')'));
     let path = wrapped.unwrap_or(expression);
+    // Unlike other libraries' and the catalog's, JAX's GELU is the tanh form by default.
+    if ["jax.nn.gelu", "flax.linen.gelu", "flax.nnx.gelu"].contains(&path.replace(':', ".").as_str()) {
+        return Some("gelu_tanh");
+    }
     path.split(':').all(is_path).then(|| function_named(path.rsplit(['.', ':']).next()?))?
 }

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Context, Result, anyhow, ensure};
 
-use super::compile::{Options, cached};
+use super::compile::{self, Build, Options};
 use super::{StoredPath, cubin, embedded};
 use crate::judge::contract::terms::Key;
 use crate::ptx::{Entry, Module};
@@ -15,7 +15,7 @@ use crate::store::files::{self, MIB};
 const MAX_SOURCE_BYTES: u64 = 256 * MIB;
 
 pub enum Image {
-    Ptx { text: String, module: Module },
+    Ptx { text: String, module: Module, note: Option<String> },
     Cubin { bytes: Vec<u8>, entries: Vec<Entry> },
 }
 
@@ -24,7 +24,7 @@ impl Image {
     pub fn from_ptx(text: String, source: &str) -> Result<Self> {
         let module =
             Module::parse(&text).map_err(|error| anyhow!("{source}:{}: {}", error.line, error.message))?;
-        Ok(Image::Ptx { text, module })
+        Ok(Image::Ptx { text, module, note: None })
     }
 
     /// Reads a .cu, .cubin or PTX file. `options` apply to the first.
@@ -32,7 +32,12 @@ impl Image {
         let source = path.display().to_string();
         let ending = files::ending(path, &["cu", "cubin"]).unwrap_or_default();
         if ending == "cu" {
-            return Image::from_ptx(cached::ptx(path, options)?, &format!("the PTX of {source}"));
+            let build = Build::of(path, options)?;
+            let mut image = Image::from_ptx(build.ptx()?, &Image::name(path))?;
+            if let Image::Ptx { note, .. } = &mut image {
+                *note = build.note;
+            }
+            return Ok(image);
         }
         ensure!(*options == Options::default(), "include, define and flags apply only to a .cu file");
         if ending == "cubin" {
@@ -41,6 +46,31 @@ impl Image {
             return Ok(Image::Cubin { bytes, entries });
         }
         Image::from_ptx(files::read_text(path, MAX_SOURCE_BYTES)?, &source)
+    }
+
+    /// What messages call the code of a file. Their line numbers are the PTX's, never a .cu file's.
+    pub fn name(path: &Path) -> String {
+        let prefix = if files::ending(path, &["cu"]).is_some() { "the PTX of " } else { "" };
+        format!("{prefix}{}", path.display())
+    }
+
+    /// What results should say of how it was built.
+    pub fn note(&self) -> Option<String> {
+        match self {
+            Image::Ptx { note, .. } => note.clone(),
+            Image::Cubin { .. } => None,
+        }
+    }
+
+    /// What PTX was written for, as 80 for `sm_80`.
+    pub fn architecture(&self) -> Option<u32> {
+        let Image::Ptx { text, .. } = self else { return None };
+        text.lines().find_map(|line| compile::architecture_in(line.trim_start().strip_prefix(".target")?))
+    }
+
+    pub fn has_dynamic_shared_memory(&self) -> bool {
+        let declares = |line: &str| line.split_whitespace().take(2).eq([".extern", ".shared"]);
+        matches!(self, Image::Ptx { text, .. } if text.lines().any(declares))
     }
 
     pub fn entries(&self) -> &[Entry] {

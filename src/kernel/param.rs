@@ -31,7 +31,9 @@ impl Param {
     pub fn encode(&self, address_of: &dyn Fn(usize) -> u64) -> Vec<u8> {
         match self {
             Param::Scalar(value) => value.bits.to_le_bytes()[..value.format.bytes()].to_vec(),
-            Param::Pointer { buffer, offset } => (address_of(*buffer) + offset).to_le_bytes().to_vec(),
+            Param::Pointer { buffer, offset } => {
+                address_of(*buffer).wrapping_add(*offset).to_le_bytes().to_vec()
+            }
             Param::Null => vec![0; POINTER_BYTES],
             Param::Bytes(bytes) => bytes.clone(),
             Param::Struct(fields) => {

@@ -21,10 +21,12 @@ pub struct Preset {
     lists: fn(EntryUse) -> Vec<String>,
     pub per_block: Option<usize>,
     pub multiple_of: Option<usize>,
+    /// The dynamic shared memory for code that declares some, whose size only the library's launcher knows.
+    pub shared_bytes: Option<u32>,
 }
 
 const fn preset(name: &'static str, lists: fn(EntryUse) -> Vec<String>) -> Preset {
-    Preset { name, lists, per_block: None, multiple_of: None }
+    Preset { name, lists, per_block: None, multiple_of: None, shared_bytes: None }
 }
 
 pub static PRESETS: [Preset; 8] = [
@@ -32,12 +34,8 @@ pub static PRESETS: [Preset; 8] = [
         vec![format!("{}out,u32:n", entry_use.inputs()), "in,out,u32:arg,u32:n".into()]
     }),
     preset("ggml", |entry_use| {
-        let gated = "in,in,out,i64:n,i64:n,i64:n,i64:n".into();
-        vec![
-            format!("{}out,i32:n", entry_use.inputs()),
-            format!("in,out,i32:n,{}:arg", entry_use.dtype),
-            gated,
-        ]
+        let gated = "in,in,out,i64:n,i64:width,i64:stride,i64:stride".into();
+        vec![format!("{}out,i32:n", entry_use.inputs()), "in,out,i32:n,f32:arg".into(), gated]
     }),
     preset("candle", |entry_use| {
         let middles = [entry_use.inputs(), format!("{}:arg=y,in,", entry_use.dtype)];
@@ -47,6 +45,7 @@ pub static PRESETS: [Preset; 8] = [
         // Triton appends pointers to scratch memory, whose number depends on its version.
         per_block: Some(1024),
         multiple_of: Some(16),
+        shared_bytes: Some(48 << 10),
         ..preset("triton", |entry_use| {
             let lengths = ["i32", "i64"].into_iter().cartesian_product([2, 1, 0]);
             lengths
@@ -67,7 +66,15 @@ pub static PRESETS: [Preset; 8] = [
     preset("hpt", |entry_use| {
         vec![format!("out,{}i32:n", entry_use.inputs()), format!("out,in,{}:arg,i32:n", entry_use.dtype)]
     }),
-    preset("vllm", |_| vec!["out,gated,i32:d".into(), "out,in,i32:d".into()]),
+    preset("vllm", |_| {
+        // The gated kernel has gained a limit, an alpha and a beta. These values leave its results as they were.
+        let endings = ["", ",f32:inf", ",f32:inf,f32:1,f32:0"];
+        endings
+            .map(|ending| format!("out,gated,i32:d{ending}"))
+            .into_iter()
+            .chain(["out,in,i32:d".into()])
+            .collect()
+    }),
     preset("cubecl", |entry_use| {
         // Each buffer's length comes twice, as allocated and as used: in a struct, or behind a pointer.
         let lengths = |count: usize| vec!["u32:n"; count].join(",");

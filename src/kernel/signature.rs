@@ -24,6 +24,10 @@ pub enum Scalar {
     /// The elements in a row; see [`Signature::rows`].
     RowLength,
     Rows,
+    /// The elements in a row of inputs that have a `Stride` each, whatever the blocks are.
+    Width,
+    /// The elements from one row to the next, of each input in turn.
+    Stride,
     Constant(u64),
 }
 
@@ -196,6 +200,8 @@ impl Signature {
             }
             ("n", _) => return Ok(Item::Scalar(format, Scalar::Length)),
             ("d", _) => return Ok(Item::Scalar(format, Scalar::RowLength)),
+            ("width", _) => return Ok(Item::Scalar(format, Scalar::Width)),
+            ("stride", _) => return Ok(Item::Scalar(format, Scalar::Stride)),
             ("rows", _) => return Ok(Item::Scalar(format, Scalar::Rows)),
             (vectors, _) if vectors.starts_with("n/") => {
                 let width =
@@ -254,7 +260,7 @@ impl Signature {
                 let bits = match scalar {
                     Scalar::Argument(index) => scalars[index],
                     Scalar::Constant(bits) => bits,
-                    Scalar::Length => format.nearest(len as f64),
+                    Scalar::Length | Scalar::Width | Scalar::Stride => format.nearest(len as f64),
                     Scalar::Vectors(width) => format.nearest((len / width) as f64),
                     Scalar::RowLength => format.nearest(self.rows(len).1 as f64),
                     Scalar::Rows => format.nearest(self.rows(len).0 as f64),

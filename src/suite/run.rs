@@ -1,6 +1,7 @@
 //! Runs a job on each of some kernels.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc;
 use std::thread;
@@ -12,14 +13,17 @@ use super::job::{Job, Judged, STOP, Strategy};
 use crate::device::{Backend, gpu};
 use crate::elementwise::subject::Subject;
 use crate::kernel::Declaration;
+use crate::store::files;
 
 /// The same as a main thread's, on which a lone kernel is judged.
 const STACK_BYTES: usize = 8 << 20;
 
 pub fn judge(declaration: &Declaration, backend: &Backend, job: &Job) -> Result<Judged> {
+    let is_check = matches!(job.strategy, Strategy::Check { .. });
+    let backend = &if is_check { backend.for_short_runs() } else { *backend };
     let judged = elementwise::judge(Subject::new(declaration.load()?, backend)?, job)?;
     ensure!(
-        !(gpu::is_lost() && judged.outcome.passed()),
+        !(gpu::is_lost() && judged.outcome.device == "gpu" && judged.outcome.passed()),
         "a fault or hang that the contract allows ended the GPU's work early; try --device cpu"
     );
     Ok(judged)
@@ -64,10 +68,12 @@ pub fn judge_each(
 /// must be blamed on one kernel, and operators in another process take turns in one child.
 fn kernels_at_once(declarations: &[Declaration], backend: &Backend, job: &Job) -> usize {
     let is_ours = |declaration: &Declaration| {
-        declaration.is_external().is_ok_and(|is| !is) && declaration.spec.launcher.is_none()
+        let is_cubin = |source: &PathBuf| files::ending(source, &["cubin"]).is_some();
+        declaration.is_external().is_ok_and(|is| !is)
+            && !declaration.spec.source.as_ref().is_some_and(is_cubin)
     };
     match matches!(job.strategy, Strategy::Check { .. })
-        && backend.gpu().is_none()
+        && backend.for_short_runs().favours_cpu()
         && declarations.iter().all(is_ours)
     {
         true => rayon::current_num_threads().clamp(1, declarations.len().max(1)),

@@ -169,7 +169,7 @@ fn main() {
             Trial::test(stringify!($test), || Ok($test().map_err(|error| format!("{error:#}"))?))
         };
     }
-    let has_gpu = matches!(Backend::open(Choice::Auto), Ok(Backend::Gpu { .. }));
+    let has_gpu = Backend::Auto.gpu().is_some();
     let trials = [
         trial!(one_wrong_result_among_millions_is_found),
         trial!(a_corrupted_screen_is_an_error),

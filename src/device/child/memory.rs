@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use memmap2::MmapMut;
 
@@ -18,21 +18,37 @@ pub struct Shared {
     _file: File,
 }
 
-/// Lends `work` a file of at least `len` bytes that nothing else is using.
+fn idle() -> MutexGuard<'static, Vec<Shared>> {
+    IDLE.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 pub fn with_shared<T>(len: usize, work: impl FnOnce(&mut Shared) -> T) -> io::Result<T> {
-    let idle = || IDLE.lock().unwrap_or_else(PoisonError::into_inner);
-    let size = len.next_power_of_two().max(SMALLEST_BYTES);
-    let found = {
-        let mut idle = idle();
-        idle.iter().rposition(|shared| shared.bytes.len() == size).map(|index| idle.remove(index))
-    };
-    let mut shared = found.map_or_else(|| Shared::new(size), Ok)?;
+    let mut shared = Shared::take(len)?;
     let result = work(&mut shared);
-    idle().push(shared);
+    shared.give_back();
     Ok(result)
 }
 
 impl Shared {
+    /// A file of at least `len` bytes that nothing else is using.
+    pub fn take(len: usize) -> io::Result<Self> {
+        let size = len.next_power_of_two().max(SMALLEST_BYTES);
+        let mut idle = idle();
+        let found = idle.iter().rposition(|shared| shared.bytes.len() == size);
+        found.map_or_else(|| Shared::new(size), |index| Ok(idle.remove(index)))
+    }
+
+    pub fn give_back(self) {
+        idle().push(self);
+    }
+
+    /// A file that holds just `bytes`, and goes when this does.
+    pub fn holding(bytes: &[u8]) -> io::Result<Self> {
+        let mut shared = Shared::new(bytes.len())?;
+        shared.bytes.copy_from_slice(bytes);
+        Ok(shared)
+    }
+
     fn new(size: usize) -> io::Result<Self> {
         let (file, path) = create(size)?;
         // SAFETY: the file cannot shrink, and a child writes to it only while we wait for its answer.

@@ -2,10 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use cudarc::driver::sys;
 use serde::Serialize;
 
-use crate::device::gpu::Gpu;
+use crate::device::gpu::{self, Gpu};
 use crate::kernel::compile::{Compiler, compilers};
 use crate::store::cache::Cache;
 
@@ -53,10 +52,7 @@ fn gpu() -> Option<FoundGpu> {
 }
 
 fn driver() -> Option<String> {
-    let mut version = 0;
-    // SAFETY: the second call is made only if the driver's library loads, and writes to a live integer.
-    let found = unsafe { sys::is_culib_present() && sys::cuDriverGetVersion(&mut version).result().is_ok() };
-    found.then(|| format!("{}.{}", version / 1000, version % 1000 / 10))
+    gpu::version().map(|version| format!("{}.{}", version / 1000, version % 1000 / 10))
 }
 
 fn compiler(is_wanted: fn(&Compiler) -> bool) -> Option<FoundCompiler> {

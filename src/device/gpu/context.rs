@@ -1,13 +1,14 @@
 //! The process's GPU, and the watchdog on its launches.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use cudarc::driver::sys::{self, CUresult};
 use cudarc::driver::{CudaContext, CudaModule, CudaStream, DriverError};
 
+use super::driver;
 use crate::device::RunError;
 use crate::judge::Kind;
 use crate::kernel::Image;
@@ -29,24 +30,24 @@ pub struct Gpu {
     pub context: Arc<CudaContext>,
     pub name: String,
     lost: AtomicBool,
-    pub(super) last_module: Mutex<Option<(Arc<Image>, Arc<CudaModule>)>>,
+    /// The modules whose code someone still holds. Their variables last from launch to launch.
+    pub(super) modules: Mutex<Vec<(Weak<Image>, Arc<CudaModule>)>>,
 }
 
 impl Gpu {
     /// The process's GPU, if the machine has one. A GPU that is there but cannot be used is an error.
     pub fn shared() -> Result<Option<Arc<Gpu>>> {
-        GPU.get_or_init(Gpu::open).clone().context("cannot start the GPU; --device cpu runs without it")
+        GPU.get_or_init(Gpu::open).clone().context("the GPU cannot be started")
     }
 
     fn open() -> Result<Option<Arc<Gpu>>, DriverError> {
-        // SAFETY: this only tries to load the driver's library, without which every other call panics.
-        if !unsafe { sys::is_culib_present() } {
+        if !driver::is_present() {
             return Ok(None);
         }
         match CudaContext::new(0) {
             Ok(context) => {
-                let (lost, last_module) = Default::default();
-                Ok(Some(Arc::new(Gpu { name: context.name()?, context, lost, last_module })))
+                let (lost, modules) = Default::default();
+                Ok(Some(Arc::new(Gpu { name: context.name()?, context, lost, modules })))
             }
             Err(DriverError(CUresult::CUDA_ERROR_NO_DEVICE | CUresult::CUDA_ERROR_STUB_LIBRARY)) => Ok(None),
             Err(error) => Err(error),

@@ -10,9 +10,13 @@ use cudarc::driver::{CudaFunction, CudaSlice, CudaStream, DevicePtr};
 use super::{Geometry, Gpu};
 use crate::device::{Arena, CpuDevice, Device, Launch, RunError};
 use crate::kernel::Cuda;
+use crate::ptx::Variables;
 
 /// One launch at a time, so that a fault is blamed on the kernel that caused it.
 static TURN: Mutex<()> = Mutex::new(());
+
+/// The executor takes some milliseconds over this much, and an elementwise batch of `check` has less.
+const MAX_REHEARSED_BYTES: usize = 1 << 18;
 
 pub struct GpuDevice {
     pub gpu: Arc<Gpu>,
@@ -29,14 +33,47 @@ struct Loaded {
 }
 
 impl GpuDevice {
-    pub fn new(gpu: &Arc<Gpu>, cuda: &Arc<Cuda>, executor: Option<CpuDevice>) -> Result<Self> {
+    pub fn new(gpu: &Arc<Gpu>, cuda: &Arc<Cuda>) -> Result<Self> {
         ensure!(!gpu.is_lost(), RunError::DeviceLost);
         let loaded = Loaded {
             function: gpu.function(cuda)?,
             stream: gpu.context.new_stream()?,
             memory: Mutex::new(None),
         };
-        Ok(GpuDevice { gpu: gpu.clone(), cuda: cuda.clone(), loaded: ManuallyDrop::new(loaded), executor })
+        Ok(GpuDevice {
+            gpu: gpu.clone(),
+            cuda: cuda.clone(),
+            loaded: ManuallyDrop::new(loaded),
+            executor: None,
+        })
+    }
+
+    /// A fault or an endless loop costs the whole process its GPU. The executor meets it harmlessly and names
+    /// the line, and it alone sees races, stray loads and values that were never written.
+    pub fn rehearsed_on(mut self, executor: Option<CpuDevice>) -> Self {
+        self.executor = executor;
+        self
+    }
+
+    /// The executor, if `launch` is small enough to be tried there first.
+    fn rehearser(&self, launch: &Launch) -> Option<&CpuDevice> {
+        let bytes: usize = launch.buffers.iter().map(|buffer| buffer.bytes.len()).sum();
+        self.executor.as_ref().filter(|_| bytes <= MAX_REHEARSED_BYTES)
+    }
+
+    /// One of several launches that share a module's variables and some memory. See [`CpuDevice::launch_with`].
+    pub fn launch_with(
+        &self,
+        launch: &mut Launch,
+        variables: &mut Variables,
+        unwritten: &mut [Option<Vec<u8>>],
+    ) -> Result<(), RunError> {
+        match self.rehearser(launch) {
+            Some(executor) => executor.launch_with(&mut launch.clone(), variables, unwritten)?,
+            // Nobody has watched what it writes.
+            None => unwritten.iter_mut().flatten().for_each(|mask| mask.fill(0)),
+        }
+        self.launch_unrehearsed(launch)
     }
 
     /// Queues a launch whose buffers are already on the GPU, at `addresses`.
@@ -91,9 +128,7 @@ impl GpuDevice {
 
 impl Device for GpuDevice {
     fn launch(&self, launch: &mut Launch) -> Result<(), RunError> {
-        // A fault or an endless loop costs the whole process its GPU. The executor meets it harmlessly,
-        // names the line, and sees stray loads too.
-        if let Some(executor) = &self.executor {
+        if let Some(executor) = self.rehearser(launch) {
             executor.launch(&mut launch.clone())?;
         }
         self.launch_unrehearsed(launch)
@@ -105,6 +140,12 @@ impl Device for GpuDevice {
 
     fn hardware(&self) -> String {
         self.gpu.name.clone()
+    }
+
+    fn notes(&self) -> Vec<String> {
+        let unwatched =
+            "races and values that were never written were not looked for: the CPU device cannot run it";
+        self.cuda.image.note().into_iter().chain(self.executor.is_none().then(|| unwatched.into())).collect()
     }
 }
 

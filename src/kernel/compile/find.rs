@@ -3,11 +3,18 @@
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::LazyLock;
-use std::{env, fs, iter};
+use std::{env, iter};
 
 use itertools::Itertools;
 
-use super::Compiler;
+use super::compiler::Compiler;
+use super::nvrtc::files_starting_with;
+
+/// What to tell a user who has no compiler.
+pub const HOW_TO_INSTALL: &str = "Install a CUDA toolkit (and set CUDA_HOME or put nvcc on PATH), or \
+    install NVIDIA's packages into the active Python:\n    \
+    pip install 'nvidia-cuda-nvcc==13.0.*' 'nvidia-nvvm==13.0.*' 'nvidia-cuda-crt==13.0.*' \
+    'nvidia-cuda-runtime==13.0.*' 'nvidia-cuda-cccl==13.0.*'";
 
 /// Every installed compiler in order of preference: each nvcc, then each NVRTC.
 ///
@@ -27,14 +34,9 @@ pub fn compilers() -> impl Iterator<Item = Compiler> {
     programs.chain(libraries)
 }
 
-/// The files of a folder whose names start with `prefix`, in order.
-pub(super) fn files_starting_with(folder: &Path, prefix: &str) -> Vec<PathBuf> {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    entries
-        .filter(|entry| entry.file_name().to_string_lossy().starts_with(prefix))
-        .map(|entry| entry.path())
-        .sorted()
-        .collect()
+/// The user's Python.
+pub fn python() -> String {
+    env::var("ULPSCOPE_PYTHON").ok().filter(|name| !name.is_empty()).unwrap_or_else(|| "python3".into())
 }
 
 struct Installation {
@@ -80,7 +82,7 @@ fn installations() -> impl Iterator<Item = Installation> {
 }
 
 static PYTHON_PACKAGE_FOLDERS: LazyLock<Vec<PathBuf>> = LazyLock::new(|| {
-    let listing = Command::new("python3")
+    let listing = Command::new(python())
         .args(["-c", "import sys; print(*sys.path, sep='\\n')"])
         .stdin(Stdio::null())
         .output()

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use std::{fs, ptr};
 
 use anyhow::{Context, Result, ensure};
+use itertools::Itertools;
 use libloading::Library;
 
-use super::find::files_starting_with;
-use super::{flag_name, include_flag};
+use super::options::{flag_name, include_flag};
 
 /// nvcc's flags that NVRTC refuses, and that do not change what device code computes.
 const HOST_FLAGS: [&str; 16] = [
@@ -97,6 +97,16 @@ fn load(library: &Path) -> Result<ManuallyDrop<Library>> {
         let _resident = open(&builtins)?;
     }
     open(library)
+}
+
+/// The files of a folder whose names start with `prefix`, in order.
+pub(super) fn files_starting_with(folder: &Path, prefix: &str) -> Vec<PathBuf> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    entries
+        .filter(|entry| entry.file_name().to_string_lossy().starts_with(prefix))
+        .map(|entry| entry.path())
+        .sorted()
+        .collect()
 }
 
 fn succeeded(status: c_int) -> Result<()> {
