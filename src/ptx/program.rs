@@ -1,10 +1,10 @@
 //! An entry, compiled and ready to launch.
 
-use super::lower::{self, Layout};
+use super::lower;
 use super::machine::{self, Plan};
 use super::optimize;
 use super::{
-    Buffer, Entry, Error, GridLaunch, Instruction, Launch, Module, Observer, Region, Trap, TrapKind,
+    Buffer, Contents, Entry, Error, GridLaunch, Instruction, Launch, Module, Observer, Region, Trap, TrapKind,
     Variables, refusal,
 };
 
@@ -19,9 +19,7 @@ pub enum Fusing {
 }
 
 pub struct Program {
-    pub(super) instructions: Vec<Instruction>,
-    pub(super) layout: Layout,
-    pub(super) plan: Plan,
+    plan: Plan,
     entry: Entry,
     uncertain_fusing: Vec<u32>,
 }
@@ -32,8 +30,8 @@ impl Program {
         let entry = found.ok_or_else(|| Error::new(1, format!("there is no entry named `{entry}`")))?;
         let mut code = lower::lower(module, &entry)?;
         let uncertain_fusing = optimize::optimize(&mut code, fusing, module.is_debug)?;
-        let plan = Plan::new(&code)?;
-        Ok(Program { instructions: code.instructions, layout: code.layout, plan, entry, uncertain_fusing })
+        let plan = Plan::new(code)?;
+        Ok(Program { plan, entry, uncertain_fusing })
     }
 
     /// The PTX lines whose bits depend on a choice of the assembler that cannot be told from the PTX.
@@ -43,7 +41,7 @@ impl Program {
 
     /// What runs: calls are inlined, products fused, and instructions without effect left out.
     pub fn instructions(&self) -> &[Instruction] {
-        &self.instructions
+        &self.plan.instructions
     }
 
     /// Runs a launch on the calling thread.
@@ -79,19 +77,23 @@ impl Program {
         variables: &mut Variables,
         observer: Option<&mut dyn Observer>,
     ) -> Result<(), Trap> {
-        if let Some(message) = self.refusal(launch) {
+        if let Some(message) = self.refusal(launch, regions) {
             return Err(Trap { kind: TrapKind::Refused, line: self.entry.line, thread: 0, message });
         }
-        machine::run(self, launch, regions, variables, observer)
+        machine::run(&self.plan, launch, regions, variables, observer)
     }
 
     /// Why a GPU would not start this launch.
-    fn refusal(&self, launch: &GridLaunch) -> Option<String> {
-        let shared_bytes = launch.shared_bytes.saturating_add(self.layout.shared_bytes as u32);
+    fn refusal(&self, launch: &GridLaunch, regions: &[Region]) -> Option<String> {
+        let is_huge = |region: &Region| matches!(&region.contents, Contents::Dense(bytes) if bytes.len() >= u32::MAX as usize);
+        if regions.iter().any(is_huge) {
+            return Some("a buffer on the CPU device has less than 4 GiB".into());
+        }
+        let shared_bytes = launch.shared_bytes.saturating_add(self.plan.layout.shared_bytes as u32);
         if let Some(reason) = refusal(launch.grid, launch.block, shared_bytes) {
             return Some(reason);
         }
-        let wanted = || self.layout.params.iter().map(|place| place.len());
+        let wanted = || self.plan.layout.params.iter().map(|place| place.len());
         let given = || launch.params.iter().map(Vec::len);
         let threads: u32 = launch.block.iter().product();
         match (self.entry.required_block, self.entry.max_threads()) {

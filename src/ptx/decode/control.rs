@@ -53,22 +53,67 @@ impl Decoder<'_, '_> {
     }
 
     pub(super) fn barrier(&mut self) -> Result<(), Error> {
+        let word = Type::bits(32);
         self.modifiers.retain(|name| !matches!(*name, "cta" | "aligned"));
-        let (waits, is_for_warp, reduces) = (self.take("sync"), self.take("warp"), self.take("red"));
-        let collective = match self.arguments {
-            [_members] if waits && is_for_warp => Collective::WarpBarrier,
-            [_barrier] if waits => Collective::BlockBarrier(None),
-            [_result, _barrier, predicate] if reduces => {
+        if self.take("warp") {
+            self.require_one_of(&[("sync", ())])?;
+            let [members] = self.exactly()?;
+            let sources = vec![self.builder.source(members, word)?];
+            self.builder.emit(Operation::Collective(Collective::WarpBarrier), sources, vec![]);
+            return Ok(());
+        }
+        if self.take("cluster") {
+            return Err(self.unsupported("clusters cannot run on the CPU"));
+        }
+        let (collective, operands, vote) = match (self.take("red"), self.arguments) {
+            (true, [result, operands @ .., predicate]) => {
                 let vote =
                     self.require_one_of(&[("popc", Vote::Count), ("and", Vote::All), ("or", Vote::Any)])?;
-                let ty = self.take_type()?;
-                let sources = vec![self.builder.source(predicate, Type::bits(1))?];
-                return self.finish(Operation::Collective(Collective::BlockBarrier(Some(vote))), sources, ty);
+                (Collective::BlockBarrier(Some(vote)), operands, Some((result, self.take_type()?, predicate)))
             }
-            _ => return Err(self.unsupported("only barriers for a whole block or warp can run on the CPU")),
+            (true, _) => return Err(self.wrong_count()),
+            (false, operands) => {
+                let kinds = [("sync", Collective::BlockBarrier(None)), ("arrive", Collective::Arrival)];
+                (self.require_one_of(&kinds)?, operands, None)
+            }
         };
-        self.builder.emit(Operation::Collective(collective), vec![], vec![]);
+        let mut sources = match operands {
+            [number] => vec![self.builder.source(number, word)?, Operand::Constant(0)],
+            [number, count] => vec![self.builder.source(number, word)?, self.builder.source(count, word)?],
+            _ => return Err(self.wrong_count()),
+        };
+        let mut results = Vec::new();
+        if let Some((result, ty, predicate)) = vote {
+            sources.push(self.builder.source(predicate, Type::bits(1))?);
+            results.push(self.builder.result(result, ty)?);
+        }
+        // Threads whose guard fails must not be counted as arrived.
+        self.builder.branch_around(|builder| {
+            builder.emit(Operation::Collective(collective), sources, results);
+            Ok(())
+        })
+    }
+
+    /// Emits a warp's instruction whose first argument is `word` or `word|predicate`.
+    fn with_predicate(&mut self, collective: Collective, sources: &[Type]) -> Result<(), Error> {
+        let sources = self.sources(sources)?;
+        let results = self.builder.elements(&self.arguments[0])?;
+        let results = results.iter().zip([32, 1]).map(|(result, width)| self.builder.result(result, Type::bits(width)));
+        let results = results.collect::<Result<_, _>>()?;
+        self.builder.emit(Operation::Collective(collective), sources, results);
         Ok(())
+    }
+
+    pub(super) fn elect(&mut self) -> Result<(), Error> {
+        self.require_one_of(&[("sync", ())])?;
+        self.with_predicate(Collective::Elect, &[Type::bits(32)])
+    }
+
+    pub(super) fn match_values(&mut self) -> Result<(), Error> {
+        self.require_one_of(&[("sync", ())])?;
+        let all = self.require_one_of(&[("any", false), ("all", true)])?;
+        let ty = self.require_one_of(&[("b32", Type::bits(32)), ("b64", Type::bits(64))])?;
+        self.with_predicate(Collective::Match { all }, &[ty, Type::bits(32)])
     }
 
     /// The last source of each of these is the mask of the threads that take part.
@@ -79,8 +124,7 @@ impl Decoder<'_, '_> {
             return Err(self.unsupported("its type is unknown"));
         }
         if self.written.opcode == "activemask" {
-            let everyone = vec![Operand::Constant(1), Operand::Constant(u32::MAX.into())];
-            return self.finish(Operation::Collective(Collective::Vote(Vote::Ballot)), everyone, word);
+            return self.simple(Operation::Collective(Collective::Present), word, &[]);
         }
         self.require_one_of(&[("sync", ())])?;
         match self.written.opcode {
@@ -102,13 +146,7 @@ impl Decoder<'_, '_> {
                 use Shuffle::*;
                 let mode =
                     self.require_one_of(&[("up", Up), ("down", Down), ("bfly", Butterfly), ("idx", Index)])?;
-                let sources = self.sources(&[word; 4])?;
-                let results = self.builder.elements(&self.arguments[0])?;
-                let results =
-                    results.iter().zip([word, predicate]).map(|(result, ty)| self.builder.result(result, ty));
-                let results = results.collect::<Result<_, _>>()?;
-                self.builder.emit(Operation::Collective(Collective::Shuffle(mode)), sources, results);
-                Ok(())
+                self.with_predicate(Collective::Shuffle(mode), &[word; 4])
             }
         }
     }

@@ -3,13 +3,12 @@
 use super::Decoder;
 use crate::format::Format;
 use crate::ptx::syntax::Argument;
-use crate::ptx::{AtomicKind, Condition, Error, IntegerKind, Operand, Operation, Space, Type};
+use crate::ptx::{Access, MemoryOrder, Reach, AtomicKind, Condition, Error, IntegerKind, Operand, Operation, Space, Type};
 
-/// Modifiers about caching and ordering, which cannot change what a launch without races computes.
-const HINTS: [&str; 19] = [
-    "weak", "volatile", "relaxed", "acquire", "release", "acq_rel", "cta", "cluster", "gpu", "sys", "nc",
-    "ca", "cg", "cs", "lu", "cv", "wb", "wt", "noftz",
-];
+/// Modifiers about caching, which cannot change what a launch without races computes.
+const HINTS: [&str; 11] = ["weak", "nc", "ca", "cg", "cs", "lu", "cv", "wb", "wt", "noftz", "mmio"];
+/// The most bytes that one thread accesses at once.
+const WIDEST_ACCESS: usize = 32;
 
 pub(super) const REDUCTIONS: [(&str, AtomicKind); 10] = [
     ("add", AtomicKind::Add),
@@ -25,72 +24,140 @@ pub(super) const REDUCTIONS: [(&str, AtomicKind); 10] = [
 ];
 
 impl<'m> Decoder<'_, 'm> {
-    /// Takes what all accesses have in common.
-    fn space_and_type(&mut self) -> Result<(Space, Type), Error> {
+    pub(super) fn drop_hints(&mut self) {
         if self.take("L2::cache_hint") {
             self.arguments = self.arguments.split_last().map_or(&[], |(_policy, rest)| rest);
         }
         self.modifiers
             .retain(|name| !HINTS.contains(name) && !name.starts_with("L1::") && !name.starts_with("L2::"));
-        let space = self.take_with(Space::parse).unwrap_or(Space::Generic);
-        match self.take_type()? {
-            ty if ty.format == Format::Bool => Err(self.unsupported("predicates cannot be in memory")),
-            ty => Ok((space, ty)),
-        }
     }
 
-    fn vector(&mut self, argument: &Argument<'m>) -> Result<Vec<Argument<'m>>, Error> {
-        let count = self.take_one_of(&[("v2", 2), ("v4", 4), ("v8", 8)]).unwrap_or(1);
+    pub(super) fn take_reach(&mut self) -> Reach {
+        // A cluster is one block.
+        let reaches = [("cta", Reach::Block), ("cluster", Reach::Block), ("gpu", Reach::Device), ("sys", Reach::Device)];
+        self.take_one_of(&reaches).unwrap_or(Reach::Device)
+    }
+
+    pub(super) fn take_order(&mut self) -> MemoryOrder {
+        let reach = self.take_reach();
+        let (relaxed, release) = (MemoryOrder::Relaxed(reach), MemoryOrder::Release(reach));
+        let orders = [
+            ("volatile", MemoryOrder::Volatile),
+            ("relaxed", relaxed),
+            ("acquire", relaxed),
+            ("release", release),
+            ("acq_rel", release),
+        ];
+        let is_atomic = matches!(self.written.opcode, "atom" | "red");
+        self.take_one_of(&orders).unwrap_or(if is_atomic { relaxed } else { MemoryOrder::Plain })
+    }
+
+    /// Takes the modifiers that all accesses have in common. Gives the number of elements too.
+    fn access(&mut self, address: &Argument) -> Result<(Operand, Access, usize), Error> {
+        let order = self.take_order();
+        let space = self.take_with(Space::parse).unwrap_or(Space::Generic);
+        let (ty, count) = match self.take("b128") {
+            true => (Type::bits(64), 2),
+            false => (self.take_type()?, self.take_one_of(&[("v2", 2), ("v4", 4), ("v8", 8)]).unwrap_or(1)),
+        };
+        if ty.format == Format::Bool || ty.bytes() * count > WIDEST_ACCESS {
+            return Err(self.unsupported("memory cannot be accessed as this type"));
+        }
+        let (base, access) = self.builder.address_as_written(address, space, ty)?;
+        Ok((base, Access { order, ..access }, count))
+    }
+
+    fn vector(&mut self, argument: &Argument<'m>, count: usize) -> Result<Vec<Argument<'m>>, Error> {
         let elements = self.builder.elements(argument)?;
         if elements.len() == count { Ok(elements) } else { Err(self.wrong_count()) }
     }
 
     pub(super) fn load(&mut self) -> Result<(), Error> {
-        let (space, ty) = self.space_and_type()?;
+        self.drop_hints();
         let [values, address] = self.exactly()?;
-        let (base, access) = self.builder.address(address, space, ty)?;
-        let results = self
-            .vector(values)?
-            .iter()
-            .map(|value| self.builder.result(value, ty))
-            .collect::<Result<_, _>>()?;
+        let (base, access, count) = self.access(address)?;
+        let values = self.vector(values, count)?;
+        let results = values.iter().map(|value| self.builder.result(value, access.ty));
+        let results = results.collect::<Result<_, _>>()?;
         self.builder.emit(Operation::Load(access), vec![base], results);
         Ok(())
     }
 
     pub(super) fn store(&mut self) -> Result<(), Error> {
-        let (space, ty) = self.space_and_type()?;
+        self.drop_hints();
         let [address, values] = self.exactly()?;
-        let (base, access) = self.builder.address(address, space, ty)?;
+        let (base, access, count) = self.access(address)?;
         let mut sources = vec![base];
-        for value in self.vector(values)? {
-            sources.push(self.builder.source(&value, ty)?);
+        for value in self.vector(values, count)? {
+            sources.push(self.builder.source(&value, access.ty)?);
         }
         self.builder.emit(Operation::Store(access), sources, vec![]);
         Ok(())
     }
 
-    pub(super) fn atomic(&mut self) -> Result<(), Error> {
-        let (space, ty) = self.space_and_type()?;
-        let kind = self.require_one_of(&REDUCTIONS)?;
-        if ty.format.is_float() && (kind != AtomicKind::Add || ty.format.width() < 16) {
-            return Err(self.unsupported("its type is unknown"));
+    /// A 128-bit register is a vector of two halves.
+    pub(super) fn move_halves(&mut self) -> Result<(), Error> {
+        let ([to, from], ty) = (self.exactly()?, Type::bits(64));
+        for (to, from) in self.vector(to, 2)?.iter().zip(self.vector(from, 2)?) {
+            let (source, result) = (self.builder.source(&from, ty)?, self.builder.result(to, ty)?);
+            self.builder.emit(Operation::Move(ty), vec![source], vec![result]);
         }
-        let (result, address, values) = match (self.written.opcode, self.arguments) {
-            ("atom", [result, address, values @ ..]) => (result, address, values),
-            ("red", [address, values @ ..]) => (&Argument::Name("_"), address, values),
+        Ok(())
+    }
+
+    /// Each element of a vector is an atomic of its own.
+    pub(super) fn atomic(&mut self) -> Result<(), Error> {
+        self.drop_hints();
+        let (results, address, values) = match (self.written.opcode, self.arguments) {
+            ("atom", [result, address, values @ ..]) => (Some(result), address, values),
+            ("red", [address, values @ ..]) => (None, address, values),
             _ => return Err(self.wrong_count()),
         };
+        let kind = self.require_one_of(&REDUCTIONS)?;
+        let (base, access, count) = self.access(address)?;
+        let ty = access.ty;
+        let is_known = match kind {
+            _ if !ty.format.is_float() => count == 1,
+            AtomicKind::Add => ty.format.width() >= 16,
+            _ => matches!(kind, AtomicKind::Min | AtomicKind::Max) && ty.format.width() == 16,
+        };
+        if !is_known {
+            return Err(self.unsupported("its type is unknown"));
+        }
         if values.len() != 1 + usize::from(kind == AtomicKind::CompareAndSwap) {
             return Err(self.wrong_count());
         }
-        let (base, access) = self.builder.address(address, space, ty)?;
-        let mut sources = vec![base];
-        for value in values {
-            sources.push(self.builder.source(value, ty)?);
+        let results = results.map(|results| self.vector(results, count)).transpose()?;
+        let mut olds = Vec::new();
+        for index in 0..count {
+            let mut sources = vec![base];
+            for value in values {
+                let element = self.vector(value, count)?.swap_remove(index);
+                sources.push(self.builder.source(&element, ty)?);
+            }
+            let old = match &results {
+                Some(results) if count == 1 => self.builder.result(&results[0], ty)?,
+                _ => self.builder.temporary(ty.width()),
+            };
+            let offset = access.offset.wrapping_add((index * ty.bytes()) as i64);
+            self.builder.emit(Operation::Atomic(kind, Access { offset, ..access }), sources, vec![old]);
+            olds.push(Operand::Register(old));
         }
-        let result = self.builder.result(result, ty)?;
-        self.builder.emit(Operation::Atomic(kind, access), sources, vec![result]);
+        // A result may be the register that a later element's operand is in.
+        for (result, old) in results.iter().flatten().zip(olds).filter(|_| count > 1) {
+            let result = self.builder.result(result, ty)?;
+            self.builder.emit(Operation::Move(ty), vec![old], vec![result]);
+        }
+        Ok(())
+    }
+
+    pub(super) fn fence(&mut self) -> Result<(), Error> {
+        let orders_threads = !self.modifiers.iter().any(|name| name.starts_with("proxy") || *name == "mbarrier_init");
+        if orders_threads && !self.take("acquire") {
+            let reach = self.take_reach();
+            self.builder.emit(Operation::Fence(reach), vec![], vec![]);
+        }
+        self.modifiers.clear();
         Ok(())
     }
 

@@ -1,5 +1,6 @@
 //! Gives opcodes their meaning, a file for each family. A modifier that no family takes is an error.
 
+mod background;
 mod compare;
 mod control;
 mod convert;
@@ -26,6 +27,7 @@ pub fn instruction<'m>(builder: &mut Builder<'m>, written: &Written<'m>) -> Resu
     let is_float =
         written.modifiers.iter().any(|name| Type::parse(name).is_some_and(|ty| ty.format.is_float()));
     match written.opcode {
+        "mov" if decoder.take("b128") => decoder.move_halves(),
         "mov" => decoder.mov(),
         "cvt" => decoder.convert(),
         "cvta" => decoder.convert_address(),
@@ -43,8 +45,18 @@ pub fn instruction<'m>(builder: &mut Builder<'m>, written: &Written<'m>) -> Resu
         "shfl" | "vote" | "redux" | "activemask" => decoder.warp(),
         "mma" | "wmma" | "ldmatrix" | "stmatrix" | "movmatrix" => decoder.matrix(),
         "wgmma" if decoder.take("mma_async") => decoder.matrix(),
-        // These change only timing or the order in which other threads see writes.
-        "membar" | "fence" | "prefetch" | "prefetchu" | "nanosleep" | "griddepcontrol" | "createpolicy" => {
+        "wgmma" => decoder.product_group(),
+        "cp" => decoder.copy(),
+        "mbarrier" => decoder.phase(),
+        "elect" => decoder.elect(),
+        "match" => decoder.match_values(),
+        "membar" | "fence" => decoder.fence(),
+        "createpolicy" => {
+            decoder.modifiers.clear();
+            decoder.finish(Operation::Move(Type::bits(64)), vec![Operand::Constant(0)], Type::bits(64))
+        }
+        // These change only timing.
+        "prefetch" | "prefetchu" | "nanosleep" | "griddepcontrol" | "setmaxnreg" => {
             return Ok(());
         }
         _ if is_float => decoder.float(),

@@ -283,6 +283,9 @@ impl<'m> Builder<'m> {
     }
 
     fn create(&mut self, variable: &Variable) -> Result<Symbol, Error> {
+        if variable.type_name == "b128" && variable.space.is_none() {
+            return Ok(Symbol::Vector(vec![self.temporary(64), self.temporary(64)]));
+        }
         let Some(ty) = variable.ty else {
             return Err(self.error(format!("the type `.{}` is not supported", variable.type_name)));
         };

@@ -3,7 +3,7 @@
 use super::{Builder, Label, Symbol};
 use crate::format::Format;
 use crate::ptx::syntax::Argument;
-use crate::ptx::{Access, Conversion, Error, Guard, IntegerKind, Operand, Operation, Register, Space, Type};
+use crate::ptx::{Access, Conversion, Error, Guard, IntegerKind, MemoryOrder, Operand, Operation, Register, Space, Type};
 
 impl Builder<'_> {
     fn find(&mut self, name: &str) -> Result<Option<Symbol>, Error> {
@@ -200,33 +200,45 @@ impl Builder<'_> {
         Ok(if let Some(Symbol::Memory(place)) = self.find(name)? { Some(place.space) } else { None })
     }
 
-    /// The base of an address, and how memory is accessed there.
+    /// The 64-bit base of an address, and how memory is accessed there.
     pub fn address(
         &mut self,
         argument: &Argument,
         space: Space,
         ty: Type,
     ) -> Result<(Operand, Access), Error> {
+        let (base, access) = self.address_as_written(argument, space, ty)?;
+        if !access.wraps {
+            return Ok((base, access));
+        }
+        let sources = vec![base, Operand::Constant((access.offset as u32).into())];
+        let sum = self.compute(Operation::Integer(IntegerKind::Add, Type::bits(32)), sources, 32);
+        Ok((self.resize(sum, 32, 64), Access { offset: 0, wraps: false, ..access }))
+    }
+
+    /// The same with a base of 32 or 64 bits, which takes no further instructions.
+    pub fn address_as_written(
+        &mut self,
+        argument: &Argument,
+        space: Space,
+        ty: Type,
+    ) -> Result<(Operand, Access), Error> {
+        let access = |space, offset, wraps| Access { space, ty, offset, wraps, order: MemoryOrder::Plain };
         let (base, offset) = match *argument {
             Argument::Address(Some(name), offset) => (Argument::Name(name), offset),
-            Argument::Address(None, offset) => {
-                return Ok((Operand::Constant(0), Access { space, ty, offset }));
-            }
+            Argument::Address(None, offset) => return Ok((Operand::Constant(0), access(space, offset, false))),
             Argument::Element(..) => (argument.clone(), 0),
             _ => return Err(self.mismatch("an address")),
         };
         if let Some(space) = self.space_of(&base)? {
-            return Ok((self.source(&base, Format::U64)?, Access { space, ty, offset }));
+            return Ok((self.source(&base, Format::U64)?, access(space, offset, false)));
         }
         let space = if space == Space::Param && self.frame.end.is_some() { Space::Local } else { space };
         let register = self.register(&base)?;
         if self.code.widths[register.index()] == 64 {
-            return Ok((Operand::Register(register), Access { space, ty, offset }));
+            return Ok((Operand::Register(register), access(space, offset, false)));
         }
-        // A 32-bit address wraps with its offset.
-        let sources = vec![self.source(&base, Format::U32)?, Operand::Constant((offset as u32).into())];
-        let sum = self.compute(Operation::Integer(IntegerKind::Add, Type::bits(32)), sources, 32);
-        Ok((self.resize(sum, 32, 64), Access { space, ty, offset: 0 }))
+        Ok((self.source(&base, Format::U32)?, access(space, offset, true)))
     }
 
     pub fn label(&mut self, argument: &Argument) -> Result<Label, Error> {

@@ -1,6 +1,6 @@
 //! Runs a pure instruction in the cheapest way that its operands allow, and writes results back.
 
-use super::Machine;
+use super::state::Machine;
 use super::affine::{self, Affine};
 use super::mask::Mask;
 use super::plan::{Action, Input};
@@ -10,15 +10,15 @@ use crate::ptx::semantics::Source;
 /// Lanes are taken one by one when fewer than one in this many are active.
 const SPARSE: usize = 32;
 
-impl Machine<'_, '_, '_> {
+impl Machine<'_> {
     #[inline(always)]
     pub(super) fn compute(&mut self, action: &Action, lanes: &Mask) {
         let mut scalars = [0; 4];
         let (mut has_column, mut has_formula) = (false, false);
         for (scalar, &input) in scalars.iter_mut().zip(&action.inputs) {
-            match self.registers.formula(input) {
+            match self.batch.registers.formula(input) {
                 Some(formula) if formula.as_uniform().is_some() => *scalar = formula.base,
-                _ if lanes.count() == 1 => *scalar = self.registers.get(input, lanes.span().start),
+                _ if lanes.count() == 1 => *scalar = self.batch.registers.get(input, lanes.span().start),
                 Some(_) => has_formula = true,
                 None => has_column = true,
             }
@@ -31,7 +31,7 @@ impl Machine<'_, '_, '_> {
             self.commit_formula(action.outputs[0], result, lanes);
         } else {
             if has_formula {
-                action.inputs.iter().for_each(|&input| self.registers.prepare(input));
+                action.inputs.iter().for_each(|&input| self.batch.registers.prepare(input));
             }
             self.compute_lanes(action, lanes);
         }
@@ -40,21 +40,21 @@ impl Machine<'_, '_, '_> {
     #[inline(always)]
     fn formula_for(&self, action: &Action, has_column: bool) -> Option<Affine> {
         let input = |position: usize| action.inputs.get(position).copied().unwrap_or(Input::Constant(0));
-        let formula = |position: usize| self.registers.formula(input(position));
+        let formula = |position: usize| self.batch.registers.formula(input(position));
         match action.operation {
-            Operation::Select(_) => formula(usize::from(self.registers.uniform(input(2))? == 0)),
+            Operation::Select(_) => formula(usize::from(self.batch.registers.uniform(input(2))? == 0)),
             _ if has_column => None,
             _ => affine::apply(
                 &action.operation,
                 &[formula(0)?, formula(1)?, formula(2)?],
-                self.registers.shape,
+                self.batch.registers.shape,
             ),
         }
     }
 
     #[inline(always)]
     fn compute_lanes(&mut self, action: &Action, lanes: &Mask) {
-        let registers = &self.registers;
+        let registers = &self.batch.registers;
         let mut sources = [Source::Uniform(0); 4];
         for (source, &input) in sources.iter_mut().zip(&action.inputs) {
             *source = registers.source(input);
@@ -81,15 +81,15 @@ impl Machine<'_, '_, '_> {
 
     /// Whether threads that are not running this instruction still need what the slot holds.
     #[inline(always)]
-    fn is_shared(&self, slot: usize) -> bool {
-        self.is_partly_skipped || self.scheduler.is_claimed(slot)
+    pub(super) fn is_shared(&self, slot: usize) -> bool {
+        self.is_partly_skipped || self.batch.scheduler.is_claimed(slot)
     }
 
     #[inline(always)]
     pub(super) fn commit_formula(&mut self, slot: usize, value: Affine, lanes: &Mask) {
         match self.is_shared(slot) {
-            true => self.registers.set_lanes(slot, value, lanes, &mut self.stage),
-            false => self.registers.set(slot, value),
+            true => self.batch.registers.set_lanes(slot, value, lanes, &mut self.stage),
+            false => self.batch.registers.set(slot, value),
         }
     }
 
@@ -97,11 +97,11 @@ impl Machine<'_, '_, '_> {
     pub(super) fn commit_staged(&mut self, action: &Action, lanes: &Mask) {
         for (index, &slot) in action.outputs.iter().enumerate() {
             let is_shared = self.is_shared(slot);
-            let staged = self.stage.column(index, &self.registers, slot);
+            let staged = self.stage.column(index, &self.batch.registers, slot);
             if is_shared {
-                self.registers.blend(slot, staged, lanes);
+                self.batch.registers.blend(slot, staged, lanes);
             } else {
-                self.registers.swap(slot, staged, lanes);
+                self.batch.registers.swap(slot, staged, lanes);
             }
         }
     }

@@ -1,40 +1,23 @@
-//! The address spaces of a launch. Every access is checked.
+//! The address spaces of a launch.
 
 use std::borrow::Cow;
-use std::ops::Range;
 
+use super::area::{Area, Purpose, Store};
+use crate::ptx::launch::{GridLaunch, Region, Variables};
 use crate::ptx::lower::{GLOBALS_ADDRESS, Layout};
-use crate::ptx::{Contents, GridLaunch, Region, Space, TrapKind, Variables};
+use crate::ptx::operation::Space;
 
+/// Each piece of memory has this many addresses to itself.
 const WINDOW: u64 = 1 << 40;
 
-#[derive(Clone, Copy)]
-pub enum Violation {
-    OutOfBounds,
-    Misaligned,
-    ReadOnly,
-}
+/// Places in `Memory::areas`.
+pub const SHARED: usize = 0;
+const GLOBALS: usize = 3;
+/// What stands for local memory, which is laid out by lanes and so is no area.
+pub const LOCAL: usize = usize::MAX;
 
-impl Violation {
-    pub fn kind(self) -> TrapKind {
-        match self {
-            Violation::OutOfBounds => TrapKind::OutOfBounds,
-            Violation::Misaligned => TrapKind::Misaligned,
-            Violation::ReadOnly => TrapKind::Fault,
-        }
-    }
-}
-
-pub struct Memory<'a, 'b> {
-    layout: &'a Layout,
-    buffers: &'a mut [Region<'b>],
-    params: Vec<u8>,
-    globals: Cow<'a, [u8]>,
-    shared: Vec<u8>,
-    constants: Cow<'a, [u8]>,
-    /// Word w of lane l is at `w * lanes + l`, so that all lanes' copies of a variable lie side by side.
-    local: Vec<u32>,
-    lanes: usize,
+pub struct Memory<'a> {
+    pub areas: Vec<Area<'a>>,
 }
 
 /// The generic address of `address` in `space`, or one that nothing is at if it lies outside that space.
@@ -48,25 +31,14 @@ pub fn generic(space: Space, address: u64) -> u64 {
     }
 }
 
-#[inline]
-pub fn is_local(address: u64) -> bool {
-    address / WINDOW == Space::Local.window() / WINDOW
+pub fn shared_area(layout: &Layout, launch: &GridLaunch) -> Area<'static> {
+    let len = layout.shared_bytes.max(layout.dynamic_start) as usize + launch.shared_bytes as usize;
+    Area::new("shared memory", Space::Shared.window(), Purpose::Shared, vec![0; len])
 }
 
-#[inline]
-pub fn within(offset: u64, length: usize) -> Range<usize> {
-    offset as usize..(offset as usize).saturating_add(length)
-}
-
-impl<'a, 'b> Memory<'a, 'b> {
+impl<'a> Memory<'a> {
     /// `launch` has a parameter of the right size for each of the layout's.
-    pub fn new(
-        layout: &'a Layout,
-        launch: &GridLaunch,
-        buffers: &'a mut [Region<'b>],
-        variables: &Variables,
-        lanes: usize,
-    ) -> Self {
+    pub fn new(layout: &'a Layout, launch: &GridLaunch, regions: &'a mut [Region], variables: &Variables) -> Self {
         let mut params = vec![0; layout.param_bytes()];
         for (place, bytes) in layout.params.iter().zip(launch.params) {
             params[place.clone()].copy_from_slice(bytes);
@@ -78,143 +50,61 @@ impl<'a, 'b> Memory<'a, 'b> {
                 image.to_mut()[place.clone()].iter_mut().zip(bytes).for_each(|(byte, given)| *byte = *given);
             }
         }
-        Memory {
-            layout,
-            buffers,
-            params,
-            globals,
-            constants,
-            shared: vec![
-                0;
-                layout.shared_bytes.max(layout.dynamic_start) as usize + launch.shared_bytes as usize
-            ],
-            local: Vec::new(),
-            lanes,
-        }
+        let own = [
+            shared_area(layout, launch),
+            Area::new("parameter memory", Space::Param.window(), Purpose::ReadOnly, params),
+            Area::new("constant memory", Space::Const.window(), Purpose::ReadOnly, constants),
+            Area::new("the module's variables", GLOBALS_ADDRESS, Purpose::Variables, globals),
+        ];
+        let lent = regions.iter_mut().map(|region| Area::of_region(region, launch.is_tracked));
+        Memory { areas: own.into_iter().chain(lent).collect() }
     }
 
-    /// The region, other than local memory, that an address points into, and the offset there.
-    #[inline]
-    pub fn region(&self, address: u64) -> Option<(&[u8], u64)> {
-        let (window, offset) = (address - address % WINDOW, address % WINDOW);
-        Some(match window {
-            _ if window == Space::Param.window() => (&self.params, offset),
-            _ if window == Space::Const.window() => (&self.constants, offset),
-            _ if window == Space::Shared.window() => (&self.shared, offset),
-            GLOBALS_ADDRESS => (&self.globals, offset),
-            _ => {
-                let buffer =
-                    self.buffers.iter().find(|buffer| buffer.address / WINDOW == address / WINDOW)?;
-                let Contents::Dense(bytes) = &buffer.contents else { return None };
-                (bytes, address.wrapping_sub(buffer.address))
-            }
-        })
-    }
-
-    #[inline]
-    pub fn bytes(&self, address: u64, length: usize) -> Result<&[u8], Violation> {
-        self.region(address)
-            .and_then(|(region, offset)| region.get(within(offset, length)))
-            .ok_or(Violation::OutOfBounds)
-    }
-
-    #[inline]
-    pub fn bytes_mut(&mut self, address: u64, length: usize) -> Result<&mut [u8], Violation> {
-        let (window, offset) = (address - address % WINDOW, address % WINDOW);
-        let (region, offset): (&mut [u8], _) = match window {
-            _ if window == Space::Param.window() || window == Space::Const.window() => {
-                return Err(Violation::ReadOnly);
-            }
-            _ if window == Space::Shared.window() => (&mut self.shared, offset),
-            GLOBALS_ADDRESS => (self.globals.to_mut(), offset),
-            _ => {
-                let buffer =
-                    self.buffers.iter_mut().find(|buffer| buffer.address / WINDOW == address / WINDOW);
-                let buffer = buffer.ok_or(Violation::OutOfBounds)?;
-                let Contents::Dense(bytes) = &mut buffer.contents else { return Err(Violation::OutOfBounds) };
-                (bytes, address.wrapping_sub(buffer.address))
-            }
-        };
-        region.get_mut(within(offset, length)).ok_or(Violation::OutOfBounds)
-    }
-
-    /// All lanes' copies of the word that holds a local address, followed by those of the later words.
-    #[inline]
-    pub fn local_rows(&mut self, address: u64, length: usize) -> Result<&mut [u32], Violation> {
-        let bytes = within(address % WINDOW, length);
-        if bytes.end as u64 > self.layout.local_bytes {
-            return Err(Violation::OutOfBounds);
-        }
-        if self.local.is_empty() {
-            self.local = vec![0; (self.layout.local_bytes as usize).div_ceil(4) * self.lanes];
-        }
-        Ok(&mut self.local[bytes.start / 4 * self.lanes..bytes.end.div_ceil(4) * self.lanes])
-    }
-
-    /// Reads an aligned value of 1, 2, 4 or 8 bytes.
-    #[inline]
-    pub fn read(&mut self, address: u64, size: usize, lane: usize) -> Result<u64, Violation> {
-        if !is_local(address) {
-            return self.bytes(address, size).map(from_bytes);
-        }
-        let lanes = self.lanes;
-        let rows = self.local_rows(address, size)?;
-        Ok(match size {
-            8 => u64::from(rows[lanes + lane]) << 32 | u64::from(rows[lane]),
-            _ => from_bytes(&rows[lane].to_le_bytes()[address as usize % 4..][..size]),
-        })
-    }
-
-    #[inline]
-    pub fn write(&mut self, address: u64, size: usize, lane: usize, bits: u64) -> Result<(), Violation> {
-        if !is_local(address) {
-            return self.bytes_mut(address, size).map(|bytes| to_bytes(bits, bytes));
-        }
-        let lanes = self.lanes;
-        let rows = self.local_rows(address, size)?;
-        if size == 8 {
-            (rows[lane], rows[lanes + lane]) = (bits as u32, (bits >> 32) as u32);
-        } else {
-            let mut word = rows[lane].to_le_bytes();
-            to_bytes(bits, &mut word[address as usize % 4..][..size]);
-            rows[lane] = u32::from_le_bytes(word);
-        }
-        Ok(())
-    }
-
-    pub fn save(&self, variables: &mut Variables) {
-        if let Cow::Owned(globals) = &self.globals {
-            for (name, _, place) in
-                self.layout.variables.iter().filter(|(_, space, _)| *space == Space::Global)
-            {
+    /// Hands back what lasts beyond the launch.
+    pub fn finish(&mut self, layout: &Layout, variables: &mut Variables) {
+        self.areas.iter_mut().for_each(Area::finish);
+        if let Store::Own(Cow::Owned(globals)) = &self.areas[GLOBALS].store {
+            for (name, _, place) in layout.variables.iter().filter(|(_, space, _)| *space == Space::Global) {
                 variables.set(name, &globals[place.clone()]);
             }
         }
     }
 
-    pub fn lanes(&self) -> usize {
-        self.lanes
+    /// The area in whose window a generic address lies, and the offset from its start.
+    #[inline(always)]
+    pub fn find(&self, address: u64) -> Option<(usize, u64)> {
+        if address / WINDOW == Space::Local.window() / WINDOW {
+            return Some((LOCAL, address % WINDOW));
+        }
+        let area = self.areas.iter().position(|area| area.start / WINDOW == address / WINDOW)?;
+        Some((area, address.wrapping_sub(self.areas[area].start)))
     }
 
     /// Where an address points, in words for a person.
-    pub fn describe(&self, address: u64) -> String {
+    pub fn describe(&self, address: u64, layout: &Layout) -> String {
         // The nearest window, so that a step before a buffer reads as a negative offset.
         let window = address.wrapping_add(WINDOW / 2) / WINDOW * WINDOW;
-        let offset = address.wrapping_sub(window) as i64;
-        let spaces = [
-            (Space::Shared, "shared"),
-            (Space::Local, "local"),
-            (Space::Const, "constant"),
-            (Space::Param, "parameter"),
-        ];
-        if let Some(Region { address: start, contents: Contents::Dense(bytes), .. }) =
-            self.buffers.iter().find(|buffer| buffer.address / WINDOW == window / WINDOW)
-        {
-            format!("byte {} of a buffer of {} bytes", address.wrapping_sub(*start) as i64, bytes.len())
-        } else if let Some((_, name)) = spaces.iter().find(|(space, _)| space.window() == window) {
-            format!("byte {offset} of {name} memory")
-        } else {
-            format!("address {address:#x}")
+        let area = match self.find(address).or(self.find(window)) {
+            None => return format!("address {address:#x}"),
+            Some((LOCAL, _)) => return format!("byte {} of local memory", address.wrapping_sub(window) as i64),
+            Some((area, _)) => area,
+        };
+        let is_past = |area: &Area| address.wrapping_sub(area.start) >= area.store.size();
+        let area = match self.find(window) {
+            Some((nearest, _)) if nearest != LOCAL && is_past(&self.areas[area]) => &self.areas[nearest],
+            _ => &self.areas[area],
+        };
+        let (offset, size) = (address.wrapping_sub(area.start) as i64, area.store.size());
+        let mut variables = layout.variables.iter().filter(|(_, space, _)| *space == Space::Global);
+        match (area.purpose, area.name) {
+            (Purpose::Region(_), "") => format!("byte {offset} of a buffer of {size} bytes"),
+            (Purpose::Region(_), name) => format!("byte {offset} of `{name}`, which has {size} bytes"),
+            (purpose, name) => match variables.find(|(.., place)| place.contains(&(offset as usize))) {
+                Some((name, _, place)) if purpose == Purpose::Variables => {
+                    format!("byte {} of the variable `{name:.80}`", offset as usize - place.start)
+                }
+                _ => format!("byte {offset} of {name}"),
+            },
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Gathers what an observer is shown.
 
-use super::Machine;
+use super::state::Machine;
 use super::mask::Mask;
 use super::plan::{Action, Input};
 use crate::ptx::{Observer, Operation, Step};
@@ -29,7 +29,7 @@ impl<'o> Watch<'o> {
 
     /// Notes what the instruction is about to read. `lanes` are those of `reached` whose guard holds.
     pub fn before(&mut self, machine: &Machine, action: &Action, reached: &Mask, lanes: &Mask) {
-        let thread = |lane: usize| machine.first_thread + lane as u64;
+        let thread = |lane: usize| machine.batch.first_thread + lane as u64;
         refill(&mut self.threads, lanes, thread);
         self.skipped.clear();
         if lanes.count() < reached.count() {
@@ -40,14 +40,14 @@ impl<'o> Watch<'o> {
         if let Operation::Load(access) | Operation::Store(access) | Operation::Atomic(_, access) =
             action.operation
         {
-            self.addresses.extend(lanes.lanes().map(|lane| machine.address(action, access, lane)));
+            self.addresses.extend(lanes.lanes().map(|lane| machine.address(action.inputs[0], access, lane)));
         }
     }
 
     pub fn after(&mut self, machine: &Machine, action: &Action, lanes: &Mask) {
         read(&mut self.results, machine, action.outputs.iter().copied().map(Input::Slot), lanes);
         self.observer.executed(&Step {
-            instruction: &machine.program.instructions[machine.current],
+            instruction: &machine.plan.instructions[machine.current],
             threads: &self.threads,
             skipped: &self.skipped,
             sources: &self.sources[..action.inputs.len()],
@@ -74,9 +74,9 @@ fn read(
 ) {
     buffers.resize_with(buffers.len().max(inputs.len()), Vec::new);
     for (buffer, input) in buffers.iter_mut().zip(inputs) {
-        match (machine.registers.formula(input), input) {
+        match (machine.batch.registers.formula(input), input) {
             (None, Input::Slot(slot)) => {
-                let column = machine.registers.filled(slot);
+                let column = machine.batch.registers.filled(slot);
                 let (narrow, wide) = (column.narrow(), column.wide());
                 if column.is_wide {
                     refill(buffer, lanes, |lane| wide[lane])
@@ -84,12 +84,12 @@ fn read(
                     refill(buffer, lanes, |lane| narrow[lane].into())
                 }
             }
-            _ => match machine.registers.uniform(input) {
+            _ => match machine.batch.registers.uniform(input) {
                 Some(bits) => {
                     buffer.clear();
                     buffer.resize(lanes.count(), bits);
                 }
-                None => refill(buffer, lanes, |lane| machine.registers.get(input, lane)),
+                None => refill(buffer, lanes, |lane| machine.batch.registers.get(input, lane)),
             },
         }
     }

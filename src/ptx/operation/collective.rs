@@ -1,0 +1,44 @@
+//! Operations of several threads together, as data.
+
+use super::arithmetic::Type;
+use super::memory::AtomicKind;
+
+/// An instruction at which threads wait for each other. In those of a warp, the last source is the mask of the
+/// threads that take part.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Collective {
+    /// `bar.sync`, or with a vote `bar.red`. The sources are the barrier's number, how many threads it waits
+    /// for or 0 for all, and the vote's predicate.
+    BlockBarrier(Option<Vote>),
+    /// `bar.arrive`, which has the same sources and does not wait.
+    Arrival,
+    /// Without a source, for the whole warp.
+    WarpBarrier,
+    /// `activemask`, which waits for nobody.
+    Present,
+    /// `match.any`, or `match.all`.
+    Match { all: bool },
+    /// `elect`: the first member's lane, and whether that is this thread.
+    Elect,
+    Vote(Vote),
+    Shuffle(Shuffle),
+    /// `redux.sync`
+    Reduce(AtomicKind, Type),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Vote {
+    All,
+    Any,
+    Uniform,
+    Ballot,
+    Count,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Shuffle {
+    Up,
+    Down,
+    Butterfly,
+    Index,
+}
