@@ -1,19 +1,32 @@
 //! The CPU device: the kernel's own PTX on the executor.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
 
-use super::{Device, Launch, Role, RunError};
+use super::{Buffer, Device, Launch, Role, RunError};
 use crate::judge::Kind;
 use crate::kernel::Cuda;
-use crate::ptx::{self, Contents, Fusing, GridLaunch, Observer, Program, Region, TrapKind, Usage, Variables};
+use crate::ptx::{
+    self, Contents, Fusing, GridLaunch, Observer, Program, Region, Sparse, TrapKind, Usage, Variables,
+};
 
 pub struct CpuDevice {
     pub program: Program,
     pub cuda: Arc<Cuda>,
     /// What results should say of why it is this device, or of how the code was built.
     pub notes: Vec<String>,
+}
+
+/// How a launch is run.
+#[derive(Default)]
+struct Manner<'a> {
+    is_tracked: bool,
+    only_blocks: Option<&'a [Range<u64>]>,
+    sparse: &'a mut [Option<Sparse>],
+    unwritten: &'a mut [Option<Vec<u8>>],
+    observer: Option<&'a mut dyn Observer>,
 }
 
 impl CpuDevice {
@@ -32,7 +45,11 @@ impl CpuDevice {
 
     /// Runs a launch and shows each instruction to `observer`.
     pub fn observe(&self, launch: &mut Launch, observer: &mut dyn Observer) -> Result<(), RunError> {
-        self.execute(launch, &mut Variables::default(), &mut [], Some(observer))
+        self.execute(
+            launch,
+            Manner { observer: Some(observer), ..Manner::default() },
+            &mut Variables::default(),
+        )
     }
 
     /// One of several launches that share a module's variables and some memory. `unwritten` has a mask for each
@@ -43,41 +60,68 @@ impl CpuDevice {
         variables: &mut Variables,
         unwritten: &mut [Option<Vec<u8>>],
     ) -> Result<(), RunError> {
-        self.execute(launch, variables, unwritten, None)
+        self.execute(launch, Manner { is_tracked: true, unwritten, ..Manner::default() }, variables)
+    }
+
+    /// Runs some blocks of a launch of any size. Where `sparse` has memory for a buffer, it stands for its bytes.
+    pub fn launch_blocks(
+        &self,
+        launch: &mut Launch,
+        blocks: &[Range<u64>],
+        sparse: &mut [Option<Sparse>],
+    ) -> Result<(), RunError> {
+        let manner = Manner { is_tracked: true, only_blocks: Some(blocks), sparse, ..Manner::default() };
+        self.execute(launch, manner, &mut Variables::default())
     }
 
     fn execute(
         &self,
         launch: &mut Launch,
+        manner: Manner,
         variables: &mut Variables,
-        unwritten: &mut [Option<Vec<u8>>],
-        observer: Option<&mut dyn Observer>,
     ) -> Result<(), RunError> {
+        let Manner { is_tracked, only_blocks, sparse, unwritten, observer } = manner;
         let &mut Launch { grid, block, shared_bytes, fuel, .. } = launch;
-        let params = &launch.encode(|index| Self::address(index) + launch.buffers[index].misalignment as u64);
-        let request =
-            GridLaunch { grid, block, shared_bytes, params, fuel, only_blocks: None, is_tracked: true };
-        let mut masks = unwritten.iter_mut();
+        let start = |index: usize, buffer: &Buffer| Self::address(index) + buffer.misalignment as u64;
+        let params = &launch.encode(|index| start(index, &launch.buffers[index]));
+        let request = GridLaunch { grid, block, shared_bytes, params, fuel, only_blocks, is_tracked };
+        let (mut sparse, mut unwritten) = (sparse.iter_mut(), unwritten.iter_mut());
         let regions = launch.buffers.iter_mut().enumerate().map(|(index, buffer)| Region {
+            address: start(index, buffer),
             name: &buffer.name,
-            address: Self::address(index) + buffer.misalignment as u64,
-            usage: match buffer.role {
-                Role::Input => Usage::Input,
-                Role::Output => Usage::Output,
-                Role::InOut => Usage::InOut,
-                Role::Scratch => Usage::Scratch,
-            },
-            contents: Contents::Dense(&mut buffer.bytes),
-            unwritten: masks.next().and_then(Option::as_deref_mut),
+            usage: usage(buffer.role),
+            contents: sparse
+                .next()
+                .and_then(Option::as_mut)
+                .map_or(Contents::Dense(&mut buffer.bytes), Contents::Sparse),
+            unwritten: unwritten.next().and_then(Option::as_deref_mut),
         });
         self.program.run(&request, &mut Vec::from_iter(regions), variables, observer).map_err(|trap| {
-            let kind = match trap.kind {
-                TrapKind::OutOfBounds => Kind::OutOfBounds,
-                TrapKind::Timeout => Kind::Timeout,
-                _ => Kind::Fault,
-            };
-            RunError::misbehaved(kind, format!("{}:{}: {}", self.cuda.source, trap.line, trap.message))
+            RunError::misbehaved(
+                kind(trap.kind),
+                format!("{}:{}: {}", self.cuda.source, trap.line, trap.message),
+            )
         })
+    }
+}
+
+fn usage(role: Role) -> Usage {
+    match role {
+        Role::Input => Usage::Input,
+        Role::Output => Usage::Output,
+        Role::InOut => Usage::InOut,
+        Role::Scratch => Usage::Scratch,
+    }
+}
+
+fn kind(trap: TrapKind) -> Kind {
+    match trap {
+        TrapKind::OutOfBounds => Kind::OutOfBounds,
+        TrapKind::Misaligned | TrapKind::Fault | TrapKind::Refused => Kind::Fault,
+        TrapKind::Timeout => Kind::Timeout,
+        TrapKind::Race => Kind::Race,
+        TrapKind::Uninitialized => Kind::Uninitialized,
+        TrapKind::Clobber => Kind::Clobber,
     }
 }
 

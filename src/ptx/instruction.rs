@@ -40,8 +40,10 @@ impl Register {
     pub const BLOCK: [Register; 3] = [Register(5), Register(6), Register(7)];
     pub const BLOCK_SIZE: [Register; 3] = [Register(8), Register(9), Register(10)];
     pub const GRID_SIZE: [Register; 3] = [Register(11), Register(12), Register(13)];
+    /// Rises each time that a thread reads `%globaltimer`.
+    pub const TIMER: Register = Register(14);
     /// How many registers the launch fills in: the ones above.
-    pub(super) const PRESET: usize = 14;
+    pub(super) const PRESET: usize = 15;
 
     pub fn index(self) -> usize {
         self.0 as usize

@@ -12,6 +12,8 @@
 //! | `machine` | Runs those functions over batches of threads, with memory, branches and fuel |
 
 mod decode;
+mod error;
+mod fusing;
 pub mod hardware;
 mod instruction;
 mod launch;
@@ -27,25 +29,13 @@ mod sparse;
 mod syntax;
 mod trap;
 
+pub use error::Error;
+pub use fusing::Fusing;
 pub use instruction::{Guard, Instruction, Operand, Register, SourceLine};
 pub use launch::{Buffer, Contents, GridLaunch, Launch, Region, Usage, Variables, refusal};
 pub use observer::{Observer, Step};
 pub use operation::*;
-pub use program::{Fusing, Program};
+pub use program::Program;
 pub use sparse::Sparse;
 pub use syntax::{Entry, MAX_FILE_BYTES, Module, Param};
 pub use trap::{Trap, TrapKind};
-
-/// PTX that is malformed, or that the executor does not support.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("line {line}: {message}")]
-pub struct Error {
-    pub line: u32,
-    pub message: String,
-}
-
-impl Error {
-    fn new(line: u32, message: impl Into<String>) -> Error {
-        Error { line, message: message.into() }
-    }
-}

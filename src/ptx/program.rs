@@ -2,21 +2,11 @@
 
 use super::lower;
 use super::machine::{self, Plan};
-use super::optimize;
 use super::{
-    Buffer, Contents, Entry, Error, GridLaunch, Instruction, Launch, Module, Observer, Region, Trap, TrapKind,
-    Variables, refusal,
+    Buffer, Contents, Entry, Error, Fusing, GridLaunch, Instruction, Launch, Module, Observer, Region, Trap,
+    TrapKind, Variables, refusal,
 };
-
-/// What to do where it cannot be told whether the assembler fuses a `mul` with an `add`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Fusing {
-    /// The likelier choice, which is to leave them apart.
-    #[default]
-    Assembler,
-    /// Fuses them.
-    Always,
-}
+use super::{decode, optimize};
 
 pub struct Program {
     plan: Plan,
@@ -28,7 +18,7 @@ impl Program {
     pub fn compile(module: &Module, entry: &str, fusing: Fusing) -> Result<Program, Error> {
         let found = module.entries().iter().find(|found| found.name == entry).cloned();
         let entry = found.ok_or_else(|| Error::new(1, format!("there is no entry named `{entry}`")))?;
-        let mut code = lower::lower(module, &entry)?;
+        let mut code = lower::lower(module, &entry, decode::instruction)?;
         let uncertain_fusing = optimize::optimize(&mut code, fusing, module.is_debug)?;
         let plan = Plan::new(code)?;
         Ok(Program { plan, entry, uncertain_fusing })

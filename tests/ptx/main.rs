@@ -5,13 +5,17 @@ mod forms;
 mod fusing;
 mod gpu;
 mod job;
+mod launches;
 mod observer;
 mod operands;
 mod programs;
+mod races;
 mod safety;
 mod sequence;
+mod snippet;
 mod subjects;
 mod syntax;
+mod unwritten;
 
 use libtest_mimic::{Arguments, Trial};
 use ulpscope::internals::device::gpu::Gpu;
@@ -28,6 +32,9 @@ fn main() {
     let files = [
         ("devices", devices::TESTS),
         ("fusing", fusing::TESTS),
+        ("launches", launches::TESTS),
+        ("races", races::TESTS),
+        ("unwritten", unwritten::TESTS),
         ("observer", observer::TESTS),
         ("safety", safety::TESTS),
         ("subjects", subjects::TESTS),

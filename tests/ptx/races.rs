@@ -33,15 +33,26 @@ fn barriers_order_shared_memory() {
         assert_eq!(needs(2, &exchange)[64], 65 + distance / 4);
     }
     // Two halves of a word are apart, and then read as one.
-    needs(1, "shr.u32 other, own, 1; st.shared.b16 [other], x; «bar.sync 0;» and.b32 other, other, 124; ld.shared.b32 y, [other]");
+    needs(
+        1,
+        "shr.u32 other, own, 1; st.shared.b16 [other], x; «bar.sync 0;» and.b32 other, other, 124; ld.shared.b32 y, [other]",
+    );
     // The last of many readers is the writer itself.
-    needs(1, "st.shared.b32 [own], x; bar.sync 0; ld.shared.b32 y, [s]; «bar.sync 0;» setp.eq.u32 p, t, 63; @p st.shared.b32 [s], x");
-    needs(1, "st.volatile.shared.b32 [own], x; «bar.warp.sync -1;» xor.b32 other, own, 4; ld.volatile.shared.b32 y, [other]; st.b32 [at], y");
+    needs(
+        1,
+        "st.shared.b32 [own], x; bar.sync 0; ld.shared.b32 y, [s]; «bar.sync 0;» setp.eq.u32 p, t, 63; @p st.shared.b32 [s], x",
+    );
+    needs(
+        1,
+        "st.volatile.shared.b32 [own], x; «bar.warp.sync -1;» xor.b32 other, own, 4; ld.volatile.shared.b32 y, [other]; st.b32 [at], y",
+    );
 }
 
 fn a_barrier_orders_only_those_who_meet_there() {
     let exchange = |distance: u32, barrier: &str| {
-        format!("xor.b32 other, own, {distance}; st.shared.b32 [own], x; {barrier}; ld.shared.b32 y, [other]; st.b32 [at], y")
+        format!(
+            "xor.b32 other, own, {distance}; st.shared.b32 [own], x; {barrier}; ld.shared.b32 y, [other]; st.b32 [at], y"
+        )
     };
     let by_warps = "shr.u32 w, t, 5; bar.sync w, 32";
     let by_halves = "and.b32 w, t, 16; shl.b32 w, 0xffff, w; bar.warp.sync w";
@@ -65,13 +76,17 @@ fn a_barrier_orders_only_those_who_meet_there() {
 }
 
 fn equal_writes_and_atomics_are_sound() {
-    assert_eq!(run(3, "st.shared.b32 [s], b; ld.shared.b32 y, [s]; st.b32 [at], y; st.b32 [flags], 7").unwrap()[130], 2);
+    assert_eq!(
+        run(3, "st.shared.b32 [s], b; ld.shared.b32 y, [s]; st.b32 [at], y; st.b32 [flags], 7").unwrap()[130],
+        2
+    );
     races(1, "st.shared.b32 [s], t");
     races(2, "st.b32 [flags], b");
     // One of the equal writes must be before a read, and all of them before another write.
     needs(1, "setp.lt.u32 p, t, 32; @p st.shared.b32 [s], b; «bar.sync 0;» ld.shared.b32 y, [s]");
     needs(1, "st.shared.b32 [s], b; «bar.sync 0;» setp.eq.u32 p, t, 63; @p st.shared.b32 [s], x");
-    let sum = "setp.eq.u32 p, t, 0; @p st.shared.b32 [s], 0; «bar.sync 0;» red.shared.add.u32 [s], x; «bar.sync 0;»
+    let sum =
+        "setp.eq.u32 p, t, 0; @p st.shared.b32 [s], 0; «bar.sync 0;» red.shared.add.u32 [s], x; «bar.sync 0;»
         ld.shared.b32 y, [s]; st.b32 [at], y; red.global.add.u32 [flags], y";
     assert_eq!(needs(4, sum)[0], 64 * 65 / 2);
     races(2, "red.cta.global.add.u32 [flags], x");
@@ -80,7 +95,9 @@ fn equal_writes_and_atomics_are_sound() {
 }
 
 fn blocks_race_in_either_order() {
-    for neighbour in ["setp.eq.u32 p, b, 0; add.u64 far, at, 256", "setp.eq.u32 p, b, 1; sub.u64 far, at, 256"] {
+    for neighbour in
+        ["setp.eq.u32 p, b, 0; add.u64 far, at, 256", "setp.eq.u32 p, b, 1; sub.u64 far, at, 256"]
+    {
         for access in ["st.b32 [far], 0", "ld.b32 y, [far]"] {
             for barrier in ["", "bar.sync 0;"] {
                 races(2, &format!("{neighbour}; st.b32 [at], x; {barrier} @p {access}"));
@@ -128,7 +145,10 @@ fn a_copy_is_not_there_until_it_is_waited_for() {
         xor.b32 other, own, 128; ld.shared.b32 y, [other]; «cp.async.wait_all;» ld.shared.b32 z, [own+256];
         mad.lo.u32 y, z, 1000, y; st.b32 [at], y";
     assert_eq!(needs(5, copy)[256], 1000 + 289);
-    needs(1, "st.shared.b32 [own], t; bar.sync 0; ld.shared.b32 y, [s]; «bar.sync 0;» cp.async.ca.shared.global [own], [in], 4");
+    needs(
+        1,
+        "st.shared.b32 [own], t; bar.sync 0; ld.shared.b32 y, [s]; «bar.sync 0;» cp.async.ca.shared.global [own], [in], 4",
+    );
     let zeros = "mov.b64 far, 0; cp.async.ca.shared.global [own], [far], 4, 0; «cp.async.wait_all;» ld.shared.b32 y, [own]; not.b32 y, y; st.b32 [at], y";
     assert_eq!(needs(1, zeros)[5], u32::MAX);
 }
@@ -145,8 +165,11 @@ fn an_mbarrier_hands_data_over() {
         with(32, "st.shared.b32 [own], x; mbarrier.arrive.shared.b64 _, [bar]"),
         with(1, "st.shared.b32 [own], x; «bar.warp.sync -1;» @p mbarrier.arrive.shared.b64 _, [bar]"),
         with(32, "cp.async.ca.shared.global [own], [in], 4; cp.async.mbarrier.arrive.noinc.shared.b64 [bar]"),
-        with(1, "@p mbarrier.arrive.expect_tx.shared.b64 _, [bar], 128;
-            @p cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [own], [in], 128, [bar]"),
+        with(
+            1,
+            "@p mbarrier.arrive.expect_tx.shared.b64 _, [bar], 128;
+            @p cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [own], [in], 128, [bar]",
+        ),
     ] {
         assert_eq!(needs(2, &body)[64 + 3], 64 + 36);
     }

@@ -20,7 +20,8 @@ pub fn compile(module: &str, body: &str) -> Program {
         mad.wide.u32 in, i, 4, in; ld.global.b32 x, [in];
         {body}; ret; }}"
     );
-    let compiled = Module::parse(&text).and_then(|module| Program::compile(&module, "test", Fusing::Assembler));
+    let compiled =
+        Module::parse(&text).and_then(|module| Program::compile(&module, "test", Fusing::Assembler));
     compiled.unwrap_or_else(|error| panic!("{error}, in {body}"))
 }
 
@@ -29,10 +30,22 @@ pub fn address(buffer: usize) -> u64 {
 }
 
 /// Gives the output.
-pub fn launch(program: &Program, variables: &mut Variables, change: impl FnOnce(&mut GridLaunch)) -> Result<Vec<u32>, Trap> {
+pub fn launch(
+    program: &Program,
+    variables: &mut Variables,
+    change: impl FnOnce(&mut GridLaunch),
+) -> Result<Vec<u32>, Trap> {
     let params = [0, 1, 2].map(|buffer| address(buffer).to_le_bytes().to_vec());
     let (grid, block) = ([1; 3], [64, 1, 1]);
-    let mut launch = GridLaunch { grid, block, shared_bytes: 0, params: &params, fuel: 100_000, only_blocks: None, is_tracked: true };
+    let mut launch = GridLaunch {
+        grid,
+        block,
+        shared_bytes: 0,
+        params: &params,
+        fuel: 100_000,
+        only_blocks: None,
+        is_tracked: true,
+    };
     change(&mut launch);
     let mut words = [Vec::from_iter(1..=WORDS as u32), vec![0; WORDS], vec![0; WORDS]];
     let kinds = [("in", Usage::Input), ("out", Usage::Output), ("flags", Usage::InOut)];

@@ -4,7 +4,12 @@ use ulpscope::ptx::TrapKind;
 
 use crate::snippet::{assert_each_part_is_needed, run};
 
-crate::tests!(junk_is_found_wherever_it_starts_and_ends, junk_that_is_dropped_is_sound, a_finding_names_its_source, inputs_may_not_change);
+crate::tests!(
+    junk_is_found_wherever_it_starts_and_ends,
+    junk_that_is_dropped_is_sound,
+    a_finding_names_its_source,
+    inputs_may_not_change
+);
 
 fn junk_is_found_wherever_it_starts_and_ends() {
     let sources = [
@@ -17,7 +22,11 @@ fn junk_is_found_wherever_it_starts_and_ends() {
         "«mov.b32 z, 0;» st.shared.b32 [own], z; bar.sync 0; ld.shared.b32 z, [s]; shfl.sync.bfly.b32 y, z, 1, 31, -1",
         "setp.gt.u32 p, t, «100»59; @p ret; shfl.sync.down.b32 y, 0, 1, 31, -1",
     ];
-    let ends = ["mul.f32 y, y, 0.0; st.b32 [at], y", "cvt.u64.u32 far, y; add.u64 far, far, in; ld.b32 z, [far]", "setp.eq.u32 q, y, 1; @q bra END; st.b32 [at], x; END: ret"];
+    let ends = [
+        "mul.f32 y, y, 0.0; st.b32 [at], y",
+        "cvt.u64.u32 far, y; add.u64 far, far, in; ld.b32 z, [far]",
+        "setp.eq.u32 q, y, 1; @q bra END; st.b32 [at], x; END: ret",
+    ];
     for source in sources {
         for end in ends {
             assert_each_part_is_needed(2, TrapKind::Uninitialized, &format!("{source}; {end}"));

@@ -3,8 +3,8 @@
 use super::Decoder;
 use crate::ptx::syntax::Argument;
 use crate::ptx::{
-    Access, Background, Conversion, Error, IntegerKind, MemoryOrder, Operand, Operation, PhaseOp, Queue, Reach,
-    Space, Type,
+    Access, Background, Conversion, Error, IntegerKind, MemoryOrder, Operand, Operation, PhaseOp, Queue,
+    Reach, Space, Type,
 };
 
 const ZERO: Operand = Operand::Constant(0);
@@ -139,7 +139,8 @@ impl Decoder<'_, '_> {
             ("inval", [barrier]) => (PhaseOp::Invalidate, None, barrier, vec![]),
             ("expect_tx", [barrier, bytes]) => (arrive, None, barrier, vec![ZERO, self.word(bytes)?]),
             ("complete_tx", [barrier, bytes]) => {
-                let (negate, bytes) = (Operation::Integer(IntegerKind::Sub, Type::bits(32)), self.word(bytes)?);
+                let (negate, bytes) =
+                    (Operation::Integer(IntegerKind::Sub, Type::bits(32)), self.word(bytes)?);
                 (arrive, None, barrier, vec![ZERO, self.builder.compute(negate, vec![ZERO, bytes], 32)])
             }
             ("arrive" | "arrive_drop", [phase, barrier, rest @ ..]) if rest.len() <= 1 => {
@@ -164,8 +165,13 @@ impl Decoder<'_, '_> {
             _ => return Err(self.unsupported("it has no such form")),
         };
         let (base, access) = self.barrier_place(barrier)?;
-        let result = result.map(|(result, width)| self.builder.result(result, Type::bits(width))).transpose()?;
-        self.builder.emit(Operation::Phase(op, access), [vec![base], operands].concat(), Vec::from_iter(result));
+        let result =
+            result.map(|(result, width)| self.builder.result(result, Type::bits(width))).transpose()?;
+        self.builder.emit(
+            Operation::Phase(op, access),
+            [vec![base], operands].concat(),
+            Vec::from_iter(result),
+        );
         Ok(())
     }
 }

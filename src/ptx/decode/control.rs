@@ -2,8 +2,12 @@
 
 use super::Decoder;
 use super::memory::REDUCTIONS;
+use crate::format::Format;
 use crate::ptx::syntax::Argument;
-use crate::ptx::{Collective, Condition, Error, Guard, Operand, Operation, Shuffle, Type, Vote};
+use crate::ptx::{
+    Accuracy, Clamp, Collective, Condition, Error, Extremum, FloatKind, FloatOp, Guard, Operand, Operation,
+    Rounding, Shuffle, Type, Vote,
+};
 
 impl Decoder<'_, '_> {
     pub(super) fn jump(&mut self) -> Result<(), Error> {
@@ -98,7 +102,8 @@ impl Decoder<'_, '_> {
     fn with_predicate(&mut self, collective: Collective, sources: &[Type]) -> Result<(), Error> {
         let sources = self.sources(sources)?;
         let results = self.builder.elements(&self.arguments[0])?;
-        let results = results.iter().zip([32, 1]).map(|(result, width)| self.builder.result(result, Type::bits(width)));
+        let results =
+            results.iter().zip([32, 1]).map(|(result, width)| self.builder.result(result, Type::bits(width)));
         let results = results.collect::<Result<_, _>>()?;
         self.builder.emit(Operation::Collective(collective), sources, results);
         Ok(())
@@ -116,10 +121,34 @@ impl Decoder<'_, '_> {
         self.with_predicate(Collective::Match { all }, &[ty, Type::bits(32)])
     }
 
+    fn reduce_floats(&mut self, ty: Type) -> Result<(), Error> {
+        self.require_one_of(&[("sync", ())])?;
+        let extremum = Extremum { keeps_nan: self.take("NaN"), xor_sign: false };
+        let kind =
+            self.require_one_of(&[("min", FloatKind::Min(extremum)), ("max", FloatKind::Max(extremum))])?;
+        let op = FloatOp {
+            kind,
+            ty,
+            rounding: Rounding::NearestEven,
+            accuracy: Accuracy::Rounded,
+            ftz: false,
+            clamp: Clamp::None,
+        };
+        let mut sources = self.sources(&[ty, Type::bits(32)])?;
+        if self.take("abs") {
+            let abs = Operation::Float(FloatOp { kind: FloatKind::Abs, ..op });
+            sources[0] = self.builder.compute(abs, vec![sources[0]], 32);
+        }
+        self.finish(Operation::Collective(Collective::ReduceFloats(op)), sources, ty)
+    }
+
     /// The last source of each of these is the mask of the threads that take part.
     pub(super) fn warp(&mut self) -> Result<(), Error> {
         let (word, predicate) = (Type::bits(32), Type::bits(1));
         let ty = self.take_type()?;
+        if self.written.opcode == "redux" && ty == Format::F32.into() {
+            return self.reduce_floats(ty);
+        }
         if ty.packed || ty.format.is_float() || !matches!(ty.width(), 1 | 32) {
             return Err(self.unsupported("its type is unknown"));
         }

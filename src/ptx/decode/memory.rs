@@ -3,7 +3,9 @@
 use super::Decoder;
 use crate::format::Format;
 use crate::ptx::syntax::Argument;
-use crate::ptx::{Access, MemoryOrder, Reach, AtomicKind, Condition, Error, IntegerKind, Operand, Operation, Space, Type};
+use crate::ptx::{
+    Access, AtomicKind, Condition, Error, IntegerKind, MemoryOrder, Operand, Operation, Reach, Space, Type,
+};
 
 /// Modifiers about caching, which cannot change what a launch without races computes.
 const HINTS: [&str; 11] = ["weak", "nc", "ca", "cg", "cs", "lu", "cv", "wb", "wt", "noftz", "mmio"];
@@ -34,7 +36,12 @@ impl<'m> Decoder<'_, 'm> {
 
     pub(super) fn take_reach(&mut self) -> Reach {
         // A cluster is one block.
-        let reaches = [("cta", Reach::Block), ("cluster", Reach::Block), ("gpu", Reach::Device), ("sys", Reach::Device)];
+        let reaches = [
+            ("cta", Reach::Block),
+            ("cluster", Reach::Block),
+            ("gpu", Reach::Device),
+            ("sys", Reach::Device),
+        ];
         self.take_one_of(&reaches).unwrap_or(Reach::Device)
     }
 
@@ -152,7 +159,8 @@ impl<'m> Decoder<'_, 'm> {
     }
 
     pub(super) fn fence(&mut self) -> Result<(), Error> {
-        let orders_threads = !self.modifiers.iter().any(|name| name.starts_with("proxy") || *name == "mbarrier_init");
+        let orders_threads =
+            !self.modifiers.iter().any(|name| name.starts_with("proxy") || *name == "mbarrier_init");
         if orders_threads && !self.take("acquire") {
             let reach = self.take_reach();
             self.builder.emit(Operation::Fence(reach), vec![], vec![]);

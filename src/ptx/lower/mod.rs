@@ -3,6 +3,7 @@
 mod call;
 mod layout;
 mod operand;
+mod place;
 
 use std::collections::HashMap;
 use std::rc::Rc;
@@ -11,9 +12,7 @@ use std::sync::Arc;
 pub use layout::{GLOBALS_ADDRESS, Layout};
 
 use super::syntax::{Argument, Statement, Variable, Written};
-use super::{
-    Entry, Error, Guard, Instruction, Module, Operand, Operation, Register, SourceLine, Space, decode,
-};
+use super::{Entry, Error, Guard, Instruction, Module, Operand, Operation, Register, SourceLine, Space};
 
 /// The most statements and registers that an entry may have once its calls are inlined.
 const MAX_STATEMENTS: usize = 1 << 19;
@@ -80,8 +79,12 @@ struct Origin {
     guard: Option<Guard>,
 }
 
+/// Gives an instruction its meaning, by emitting operations.
+pub type Decode = for<'m> fn(&mut Builder<'m>, &Written<'m>) -> Result<(), Error>;
+
 pub struct Builder<'m> {
     module: &'m Module,
+    decode: Decode,
     code: Code,
     bodies: HashMap<&'m str, Rc<Vec<Statement<'m>>>>,
     frame: Frame<'m>,
@@ -100,19 +103,19 @@ pub struct Builder<'m> {
     has_recursed: bool,
 }
 
-pub fn lower(module: &Module, entry: &Entry) -> Result<Code, Error> {
-    let code = lower_with(module, entry, 0)?;
+pub fn lower(module: &Module, entry: &Entry, decode: Decode) -> Result<Code, Error> {
+    let code = lower_with(module, entry, decode, 0)?;
     // Dynamic shared memory follows the static variables, whose size is known only now.
     match code.layout.dynamic_align.map(|align| code.layout.shared_bytes.next_multiple_of(align)) {
-        Some(dynamic_start @ 1..) => lower_with(module, entry, dynamic_start),
+        Some(dynamic_start @ 1..) => lower_with(module, entry, decode, dynamic_start),
         _ => Ok(code),
     }
 }
 
-fn lower_with(module: &Module, entry: &Entry, dynamic_start: u64) -> Result<Code, Error> {
+fn lower_with(module: &Module, entry: &Entry, decode: Decode, dynamic_start: u64) -> Result<Code, Error> {
     let mut depths = RECURSION_DEPTHS.into_iter().peekable();
     loop {
-        let mut builder = Builder::new(module, &entry.name, depths.next().unwrap_or(0));
+        let mut builder = Builder::new(module, &entry.name, decode, depths.next().unwrap_or(0));
         builder.origin.line = entry.line;
         builder.code.layout.dynamic_start = dynamic_start;
         match builder.entry() {
@@ -124,11 +127,12 @@ fn lower_with(module: &Module, entry: &Entry, dynamic_start: u64) -> Result<Code
 }
 
 impl<'m> Builder<'m> {
-    fn new(module: &'m Module, name: &'m str, recursion_depth: usize) -> Self {
+    fn new(module: &'m Module, name: &'m str, decode: Decode, recursion_depth: usize) -> Self {
         let widths = vec![32; Register::PRESET];
         let mut code = Code { instructions: Vec::new(), widths, layout: Layout::default() };
         Builder {
             module,
+            decode,
             carry: code.new_register(32),
             code,
             bodies: HashMap::new(),
@@ -262,7 +266,7 @@ impl<'m> Builder<'m> {
         self.origin.text = written.text.clone();
         self.origin.guard = written.guard.as_ref().map(|guard| self.guard(guard)).transpose()?;
         self.spend_on_text(&written.text)?;
-        decode::instruction(self, written)?;
+        (self.decode)(self, written)?;
         for (conversion, narrow, wide) in std::mem::take(&mut self.widenings) {
             self.emit(conversion, vec![Operand::Register(narrow)], vec![wide]);
         }

@@ -3,7 +3,9 @@
 use super::{Builder, Label, Symbol};
 use crate::format::Format;
 use crate::ptx::syntax::Argument;
-use crate::ptx::{Access, Conversion, Error, Guard, IntegerKind, MemoryOrder, Operand, Operation, Register, Space, Type};
+use crate::ptx::{
+    Access, Conversion, Error, Guard, IntegerKind, MemoryOrder, Operand, Operation, Register, Space, Type,
+};
 
 impl Builder<'_> {
     fn find(&mut self, name: &str) -> Result<Option<Symbol>, Error> {
@@ -144,6 +146,7 @@ impl Builder<'_> {
             ("%cluster_ctaid", "x" | "y" | "z") | ("%cluster_ctarank", "") => Constant(0),
             ("%cluster_nctaid", "x" | "y" | "z") | ("%cluster_nctarank", "") => Constant(1),
             ("%dynamic_smem_size", "") => Operand::Register(Register::DYNAMIC_SHARED_BYTES),
+            ("%globaltimer", "") => self.read_timer(),
             ("%nwarpid", "") => Constant(64),
             ("WARP_SZ", "") => Constant(32),
             ("%lanemask_eq", "") => lane_mask(1, false),
@@ -155,6 +158,15 @@ impl Builder<'_> {
             ("%warpid", "") => word(Shr, vec![thread, Constant(5)]),
             _ => return None,
         })
+    }
+
+    /// Code that waits for a barrier reads it to decide how long to sleep, so it only has to rise.
+    fn read_timer(&mut self) -> Operand {
+        const NANOSECONDS: u64 = 32;
+        let (timer, add) =
+            (Operand::Register(Register::TIMER), Operation::Integer(IntegerKind::Add, Type::bits(32)));
+        self.emit_guarded(None, add, vec![timer, Operand::Constant(NANOSECONDS)], vec![Register::TIMER]);
+        self.resize(timer, 32, 64)
     }
 
     /// Where a result of type `ty` goes. A wider register receives it extended.
@@ -226,7 +238,9 @@ impl Builder<'_> {
         let access = |space, offset, wraps| Access { space, ty, offset, wraps, order: MemoryOrder::Plain };
         let (base, offset) = match *argument {
             Argument::Address(Some(name), offset) => (Argument::Name(name), offset),
-            Argument::Address(None, offset) => return Ok((Operand::Constant(0), access(space, offset, false))),
+            Argument::Address(None, offset) => {
+                return Ok((Operand::Constant(0), access(space, offset, false)));
+            }
             Argument::Element(..) => (argument.clone(), 0),
             _ => return Err(self.mismatch("an address")),
         };

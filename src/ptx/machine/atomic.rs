@@ -11,18 +11,29 @@ use super::spot::Spot;
 use super::state::Machine;
 use crate::format::Format;
 use crate::ptx::operation::{
-    Access, Accuracy, AtomicKind, Clamp, Extremum, FloatKind, FloatOp, IntegerKind, MemoryOrder, Reach, Rounding, Type,
+    Access, Accuracy, AtomicKind, Clamp, Extremum, FloatKind, FloatOp, IntegerKind, MemoryOrder, Reach,
+    Rounding, Type,
 };
 use crate::ptx::semantics::{float, integer};
 use crate::ptx::trap::{Trap, TrapKind};
 
 impl Machine<'_> {
-    pub(super) fn atomic(&mut self, action: &Action, kind: AtomicKind, access: Access, lanes: &Mask) -> Result<(), Trap> {
+    pub(super) fn atomic(
+        &mut self,
+        action: &Action,
+        kind: AtomicKind,
+        access: Access,
+        lanes: &Mask,
+    ) -> Result<(), Trap> {
         let reference = Reference { base: action.inputs[0], access, size: access.ty.bytes(), writes: true };
         self.work += 16 * lanes.count() as u64;
         self.visit(reference, lanes, |machine, spot| {
             if spot.area == LOCAL {
-                return Err(machine.trap(TrapKind::Fault, spot.lanes.span().start, "is an atomic on local memory"));
+                return Err(machine.trap(
+                    TrapKind::Fault,
+                    spot.lanes.span().start,
+                    "is an atomic on local memory",
+                ));
             }
             if machine.launch.is_tracked {
                 machine.track_update(action, spot, access.order)?;
@@ -35,7 +46,9 @@ impl Machine<'_> {
                 let new = match kind {
                     AtomicKind::CompareAndSwap if old == operand(1) => operand(2),
                     AtomicKind::CompareAndSwap => old,
-                    _ if access.ty.format.is_float() => combine_floats(kind, access.ty, old, operand(1), spot.area == SHARED),
+                    _ if access.ty.format.is_float() => {
+                        combine_floats(kind, access.ty, old, operand(1), spot.area == SHARED)
+                    }
                     _ => reduce(kind, access.ty, old, operand(1)),
                 };
                 machine.stage.column(0, registers, action.outputs[0]).set(lane, old);
@@ -64,7 +77,8 @@ impl Machine<'_> {
                 self.order.release(lane, address, order, spot.area == SHARED);
             }
         }
-        let is_for_block = matches!(order, MemoryOrder::Relaxed(Reach::Block) | MemoryOrder::Release(Reach::Block));
+        let is_for_block =
+            matches!(order, MemoryOrder::Relaxed(Reach::Block) | MemoryOrder::Release(Reach::Block));
         if is_for_block && spot.area != SHARED {
             let (area, block) = (&mut self.memory.areas[spot.area], self.batch.registers.shape.block);
             let len = area.store.bytes().len();
@@ -81,10 +95,14 @@ impl Machine<'_> {
         if given.is_none() && !area.unwritten.is_any_at(spot, area.store.bytes().len()) {
             return Ok(());
         }
-        let found = Origin::Memory(self.current, area.address(spot.offsets[spot.lanes.span().start] as usize));
+        let found =
+            Origin::Memory(self.current, area.address(spot.offsets[spot.lanes.span().start] as usize));
         let taint = Taint::of(spot.lanes, u64::MAX >> (64 - 8 * spot.size), found, |lane| {
             let masks = &mut area.masks()[spot.bytes(lane)];
-            let (old, given) = (from_bytes(masks), action.inputs[1..].iter().fold(0, |any, &input| any | taints.bits(input, lane)));
+            let (old, given) = (
+                from_bytes(masks),
+                action.inputs[1..].iter().fold(0, |any, &input| any | taints.bits(input, lane)),
+            );
             let operand = self.batch.registers.get(action.inputs[1], lane);
             let left = match kind {
                 AtomicKind::Exchange => given,
@@ -110,7 +128,14 @@ fn combine_floats(kind: AtomicKind, ty: Type, old: u64, operand: u64, is_shared:
     };
     // Only the adder in front of global memory flushes.
     let ftz = ty.format == Format::F32 && !is_shared;
-    let op = FloatOp { kind, ty, rounding: Rounding::NearestEven, accuracy: Accuracy::Rounded, ftz, clamp: Clamp::None };
+    let op = FloatOp {
+        kind,
+        ty,
+        rounding: Rounding::NearestEven,
+        accuracy: Accuracy::Rounded,
+        ftz,
+        clamp: Clamp::None,
+    };
     float::arithmetic(op, [old, operand, 0, 0])
 }
 

@@ -17,7 +17,12 @@ impl Machine<'_> {
     }
 
     /// Counts lanes in at their barriers. Returns whether they can go on at once.
-    pub(super) fn arrive_at_barrier(&mut self, action: &Action, lanes: &Mask, waits: bool) -> Result<bool, Trap> {
+    pub(super) fn arrive_at_barrier(
+        &mut self,
+        action: &Action,
+        lanes: &Mask,
+        waits: bool,
+    ) -> Result<bool, Trap> {
         if !self.batch.taints.is_empty() {
             action.inputs.iter().try_for_each(|&input| self.require_written(input, lanes, "a barrier"))?;
         }
@@ -30,16 +35,21 @@ impl Machine<'_> {
             && registers.uniform(action.inputs[1]).is_some_and(|count| count == 0 || count == block as u64)
         {
             if !action.outputs.is_empty() {
-                self.batch.meetings.tallies.fill(Tally { ayes: ayes.count() as u32, voters: lanes.count() as u32 });
+                self.batch
+                    .meetings
+                    .tallies
+                    .fill(Tally { ayes: ayes.count() as u32, voters: lanes.count() as u32 });
             }
             self.meet_block();
             return Ok(true);
         }
         for (warp, word) in lanes.warps() {
             let lane = warp * WARP + word.trailing_zeros() as usize;
-            let [number, expected] = [0, 1].map(|index| self.batch.registers.get(action.inputs[index], lane) as usize);
+            let [number, expected] =
+                [0, 1].map(|index| self.batch.registers.get(action.inputs[index], lane) as usize);
             if number >= BARRIERS || expected % WARP != 0 {
-                let complaint = format!("names barrier {number} of {BARRIERS}, for {expected} threads in whole warps");
+                let complaint =
+                    format!("names barrier {number} of {BARRIERS}, for {expected} threads in whole warps");
                 return Err(self.trap(TrapKind::Fault, lane, &complaint));
             }
             let open = &mut self.batch.meetings.open;
@@ -85,14 +95,20 @@ impl Machine<'_> {
         if !(is_for_all && has_all || meeting.expected != 0 && meeting.arrivals * WARP >= meeting.expected) {
             return;
         }
-        let Meeting { number, expected, early, warps, waiting, ayes, told, .. } = self.batch.meetings.open.remove(position);
+        let Meeting { number, expected, early, warps, waiting, ayes, told, .. } =
+            self.batch.meetings.open.remove(position);
         let (passing, meetings) = (waiting.without(&early), &mut self.batch.meetings);
-        let tally = Tally { ayes: ayes.intersection(&passing).count() as u32, voters: passing.count() as u32 };
-        set_bits(warps).filter(|&warp| passing.warp(warp) != 0).for_each(|warp| meetings.tallies[warp] = tally);
+        let tally =
+            Tally { ayes: ayes.intersection(&passing).count() as u32, voters: passing.count() as u32 };
+        set_bits(warps)
+            .filter(|&warp| passing.warp(warp) != 0)
+            .for_each(|warp| meetings.tallies[warp] = tally);
         meetings.passed = meetings.passed.union(&passing);
         if early.count() > 0 {
             let (waiting, ayes) = (waiting.intersection(&early), ayes.intersection(&early));
-            meetings.open.insert(position, Meeting { number, expected, early, waiting, ayes, ..Meeting::default() });
+            meetings
+                .open
+                .insert(position, Meeting { number, expected, early, waiting, ayes, ..Meeting::default() });
         }
         if is_for_all && passing.count() == self.batch.live.count() {
             self.meet_block();

@@ -1,9 +1,9 @@
 //! Runs a pure instruction in the cheapest way that its operands allow, and writes results back.
 
-use super::state::Machine;
 use super::affine::{self, Affine};
 use super::mask::Mask;
 use super::plan::{Action, Input};
+use super::state::Machine;
 use crate::ptx::Operation;
 use crate::ptx::semantics::Source;
 

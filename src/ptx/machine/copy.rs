@@ -16,7 +16,14 @@ use crate::ptx::trap::{Trap, TrapKind};
 pub const PIECE: usize = 16;
 
 impl Machine<'_> {
-    pub(super) fn copy(&mut self, action: &Action, to: Access, from: Access, size: usize, lanes: &Mask) -> Result<(), Trap> {
+    pub(super) fn copy(
+        &mut self,
+        action: &Action,
+        to: Access,
+        from: Access,
+        size: usize,
+        lanes: &Mask,
+    ) -> Result<(), Trap> {
         self.clear_payload(lanes.span().end * size);
         let (registers, wanted) = (&mut self.batch.registers, action.inputs[2]);
         registers.prepare(wanted);
@@ -52,20 +59,33 @@ impl Machine<'_> {
         })
     }
 
-    pub(super) fn bulk_copy(&mut self, action: &Action, to: Access, from: Access, lane: usize) -> Result<(), Trap> {
+    pub(super) fn bulk_copy(
+        &mut self,
+        action: &Action,
+        to: Access,
+        from: Access,
+        lane: usize,
+    ) -> Result<(), Trap> {
         let size = self.batch.registers.get(action.inputs[2], lane);
         if size % PIECE as u64 != 0 {
-            return Err(self.trap(TrapKind::Misaligned, lane, &format!("copies {size} bytes, which is no multiple of {PIECE}")));
+            return Err(self.trap(
+                TrapKind::Misaligned,
+                lane,
+                &format!("copies {size} bytes, which is no multiple of {PIECE}"),
+            ));
         }
         let starts = [self.address(action.inputs[0], to, lane), self.address(action.inputs[1], from, lane)];
         for first in (0..size).step_by(PIECE * MAX_LANES) {
             let pieces = (first..size).step_by(PIECE).take(MAX_LANES);
-            let [targets, sources] = starts.map(|start| Vec::from_iter(pieces.clone().map(|at| start.wrapping_add(at))));
+            let [targets, sources] =
+                starts.map(|start| Vec::from_iter(pieces.clone().map(|at| start.wrapping_add(at))));
             self.clear_payload(targets.len() * PIECE);
             let (lanes, mut origin) = (Mask::first(targets.len()), None);
             self.visit_pieces(&sources, false, &lanes, lane, |machine, spot| {
                 match from.space {
-                    Space::Shared => machine.require_area(spot, true).and_then(|()| machine.start_transfer(spot, Class::Read, Queue::BulkCopies).map(drop)),
+                    Space::Shared => machine.require_area(spot, true).and_then(|()| {
+                        machine.start_transfer(spot, Class::Read, Queue::BulkCopies).map(drop)
+                    }),
                     _ => machine.check_read(spot),
                 }?;
                 origin = machine.read_payload(spot, PIECE, 0);
@@ -75,7 +95,14 @@ impl Machine<'_> {
                 machine.require_area(spot, to.space == Space::Shared)?;
                 let needs_care = match spot.area {
                     SHARED => machine.start_transfer(spot, Class::Write, Queue::BulkCopies)?,
-                    _ => machine.launch.is_tracked && machine.track_write(spot, Class::Write, Stamp::new(machine.order.now(), machine.current))?,
+                    _ => {
+                        machine.launch.is_tracked
+                            && machine.track_write(
+                                spot,
+                                Class::Write,
+                                Stamp::new(machine.order.now(), machine.current),
+                            )?
+                    }
                 };
                 machine.deliver(spot, needs_care, origin)
             })?;
@@ -111,7 +138,11 @@ impl Machine<'_> {
     pub(super) fn require_area(&self, spot: &Spot, is_shared: bool) -> Result<(), Trap> {
         match spot.area != LOCAL && (spot.area == SHARED) == is_shared {
             true => Ok(()),
-            false => Err(self.trap(TrapKind::Fault, spot.actor(spot.lanes.span().start), "has an address in the wrong space")),
+            false => Err(self.trap(
+                TrapKind::Fault,
+                spot.actor(spot.lanes.span().start),
+                "has an address in the wrong space",
+            )),
         }
     }
 
@@ -134,7 +165,9 @@ impl Machine<'_> {
     fn read_payload(&mut self, spot: &Spot, stride: usize, at: usize) -> Option<Origin> {
         let (area, [bytes, masks]) = (&mut self.memory.areas[spot.area], &mut self.payload);
         let read = |from: &[u8], to: &mut [u8]| {
-            spot.lanes.lanes().for_each(|lane| copy_small(&from[spot.bytes(lane)], &mut to[lane * stride + at..]));
+            spot.lanes
+                .lanes()
+                .for_each(|lane| copy_small(&from[spot.bytes(lane)], &mut to[lane * stride + at..]));
         };
         read(area.store.bytes(), bytes);
         if !self.launch.is_tracked || !area.unwritten.is_any_at(spot, area.store.bytes().len()) {
@@ -150,7 +183,9 @@ impl Machine<'_> {
         }
         let area = &mut self.memory.areas[spot.area];
         let (payload, bytes) = (&self.payload[0], area.store.bytes_mut());
-        spot.lanes.lanes().for_each(|lane| copy_small(&payload[lane * spot.size..][..spot.size], &mut bytes[spot.bytes(lane)]));
+        spot.lanes.lanes().for_each(|lane| {
+            copy_small(&payload[lane * spot.size..][..spot.size], &mut bytes[spot.bytes(lane)])
+        });
         if self.launch.is_tracked {
             area.unwritten.mark_written(spot, area.store.bytes().len());
         }

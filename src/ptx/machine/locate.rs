@@ -45,7 +45,8 @@ impl Machine<'_> {
     /// The area that an address is aligned in, the offset there, and how many bytes can be accessed in bulk.
     #[inline(always)]
     fn start_of(&self, address: u64, reference: Reference) -> Option<(usize, usize, usize)> {
-        let (area, offset) = self.memory.find(address).filter(|_| address & (reference.size as u64 - 1) == 0)?;
+        let (area, offset) =
+            self.memory.find(address).filter(|_| address & (reference.size as u64 - 1) == 0)?;
         let len = match self.memory.areas.get(area) {
             None => self.plan.layout.local_bytes as usize,
             Some(area) if matches!(area.store, Store::Sparse(_)) => 0,
@@ -68,8 +69,13 @@ impl Machine<'_> {
         if !(0..MAX_STRIDE).contains(&stride) || stride as usize & (reference.size - 1) != 0 {
             return None;
         }
-        let (area, first, len) = self.start_of(self.address(reference.base, reference.access, span.start), reference)?;
-        (first + (span.len() - 1) * stride as usize + reference.size <= len).then_some(Run { area, first, stride: stride as usize })
+        let (area, first, len) =
+            self.start_of(self.address(reference.base, reference.access, span.start), reference)?;
+        (first + (span.len() - 1) * stride as usize + reference.size <= len).then_some(Run {
+            area,
+            first,
+            stride: stride as usize,
+        })
     }
 
     /// Calls `visit` for each area that the lanes access.
@@ -95,9 +101,15 @@ impl Machine<'_> {
     }
 
     /// The area, and the least and greatest offset, if all the lanes stay inside one.
-    fn locate_together(&mut self, reference: Reference, lanes: &Mask, offsets: &mut [u32]) -> Option<(usize, usize, usize)> {
+    fn locate_together(
+        &mut self,
+        reference: Reference,
+        lanes: &Mask,
+        offsets: &mut [u32],
+    ) -> Option<(usize, usize, usize)> {
         let (span, size) = (lanes.span(), reference.size);
-        let (area, first, len) = self.start_of(self.address(reference.base, reference.access, span.start), reference)?;
+        let (area, first, len) =
+            self.start_of(self.address(reference.base, reference.access, span.start), reference)?;
         let (low, high, odd) = match (reference.base, self.batch.registers.uniform(reference.base)) {
             (Input::Slot(slot), None) if span.len() > 1 => {
                 let column = self.batch.registers.column(slot);
@@ -112,7 +124,11 @@ impl Machine<'_> {
                 (first as u32, first as u32, 0)
             }
         };
-        (odd as usize & (size - 1) == 0 && high as usize + size <= len).then_some((area, low as usize, high as usize))
+        (odd as usize & (size - 1) == 0 && high as usize + size <= len).then_some((
+            area,
+            low as usize,
+            high as usize,
+        ))
     }
 
     #[inline(never)]
@@ -126,23 +142,45 @@ impl Machine<'_> {
         self.work += 16 * lanes.count() as u64;
         let mut places = [(0, 0); MAX_LANES];
         for lane in lanes.lanes() {
-            places[lane] = self.place(self.address(reference.base, reference.access, lane), reference.size, reference.writes, lane)?;
+            places[lane] = self.place(
+                self.address(reference.base, reference.access, lane),
+                reference.size,
+                reference.writes,
+                lane,
+            )?;
         }
         let mut rest = lanes.clone();
         while rest.count() > 0 {
             let (area, first) = places[rest.span().start];
             let own = rest.retain(|lane| places[lane].0 == area);
-            own.span().for_each(|lane| offsets[lane] = if own.contains(lane) { places[lane].1 } else { first });
-            visit(self, &Spot { is_whole: own.count() == lanes.count(), ..Spot::new(area, &own, offsets, reference.size) })?;
+            own.span()
+                .for_each(|lane| offsets[lane] = if own.contains(lane) { places[lane].1 } else { first });
+            visit(
+                self,
+                &Spot {
+                    is_whole: own.count() == lanes.count(),
+                    ..Spot::new(area, &own, offsets, reference.size)
+                },
+            )?;
             rest = rest.without(&own);
         }
         Ok(())
     }
 
     /// The area of one lane's access, and its place among the area's bytes.
-    pub(super) fn place(&mut self, address: u64, size: usize, writes: bool, lane: usize) -> Result<(usize, u32), Trap> {
+    pub(super) fn place(
+        &mut self,
+        address: u64,
+        size: usize,
+        writes: bool,
+        lane: usize,
+    ) -> Result<(usize, u32), Trap> {
         let is_inside = |&(area, offset): &(usize, u64)| {
-            let len = if area == LOCAL { self.plan.layout.local_bytes } else { self.memory.areas[area].store.size() };
+            let len = if area == LOCAL {
+                self.plan.layout.local_bytes
+            } else {
+                self.memory.areas[area].store.size()
+            };
             offset.saturating_add(size as u64) <= len
         };
         let (kind, fault) = match self.memory.find(address).filter(is_inside) {
@@ -157,7 +195,9 @@ impl Machine<'_> {
                     (TrapKind::Timeout, "is where the chosen blocks had touched too much memory")
                 }
                 // An access could cross the end of a page.
-                Store::Sparse(_) if offset & (size as u64 - 1) != 0 => (TrapKind::Misaligned, "is misaligned in its region"),
+                Store::Sparse(_) if offset & (size as u64 - 1) != 0 => {
+                    (TrapKind::Misaligned, "is misaligned in its region")
+                }
                 Store::Sparse(sparse) => return Ok((area, sparse.place(offset) as u32)),
                 _ => return Ok((area, offset as u32)),
             },
@@ -171,7 +211,9 @@ impl Machine<'_> {
 #[multiversion(targets("x86_64+avx2"))]
 fn common_step(addresses: &[u64]) -> Option<i64> {
     let step = addresses.get(1)?.wrapping_sub(addresses[0]);
-    if addresses[addresses.len() - 1].wrapping_sub(addresses[0]) != step.wrapping_mul(addresses.len() as u64 - 1) {
+    if addresses[addresses.len() - 1].wrapping_sub(addresses[0])
+        != step.wrapping_mul(addresses.len() as u64 - 1)
+    {
         return None;
     }
     let pairs = addresses.iter().zip(&addresses[1..]);
@@ -180,17 +222,27 @@ fn common_step(addresses: &[u64]) -> Option<i64> {
 
 /// Fills in offsets. Gives the least, the greatest, and the bits in which any differs from the first.
 #[inline(always)]
-fn fill_offsets<T: Copy>(bases: &[T], offset_of: impl Fn(T) -> u32, first: u32, lanes: &Mask, offsets: &mut [u32]) -> (u32, u32, u32) {
+fn fill_offsets<T: Copy>(
+    bases: &[T],
+    offset_of: impl Fn(T) -> u32,
+    first: u32,
+    lanes: &Mask,
+    offsets: &mut [u32],
+) -> (u32, u32, u32) {
     let chunks = lanes.chunks();
     let (bases, offsets) = (&bases[chunks.clone()], &mut offsets[chunks.clone()]);
     offsets.iter_mut().zip(bases).for_each(|(offset, &base)| *offset = offset_of(base));
     if lanes.count() < chunks.len() {
         for (start, chunk) in chunks.step_by(WARP).zip(offsets.as_chunks_mut::<WARP>().0) {
             let word = lanes.word(start);
-            *chunk = std::array::from_fn(|lane| std::hint::select_unpredictable(word & 1 << lane != 0, chunk[lane], first));
+            *chunk = std::array::from_fn(|lane| {
+                std::hint::select_unpredictable(word & 1 << lane != 0, chunk[lane], first)
+            });
         }
     }
-    offsets.iter().fold((first, first, 0), |(low, high, odd), &offset| (low.min(offset), high.max(offset), odd | offset ^ first))
+    offsets.iter().fold((first, first, 0), |(low, high, odd), &offset| {
+        (low.min(offset), high.max(offset), odd | offset ^ first)
+    })
 }
 
 #[multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2"))]

@@ -28,7 +28,8 @@ impl Mask {
         let (count, occupied) = survey(&words);
         let span = occupied.checked_ilog2().map_or(0..0, |last| {
             let (first, last) = (occupied.trailing_zeros() as usize, last as usize);
-            first * CHUNK + words[first].trailing_zeros() as usize..last * CHUNK + words[last].ilog2() as usize + 1
+            first * CHUNK + words[first].trailing_zeros() as usize
+                ..last * CHUNK + words[last].ilog2() as usize + 1
         });
         Mask { words, count, span }
     }
@@ -96,7 +97,9 @@ impl Mask {
 
     /// The lanes of the set for which `holds` does.
     pub fn retain(&self, mut holds: impl FnMut(usize) -> bool) -> Mask {
-        self.map_warps(|warp, word| set_bits(word).fold(0, |kept, bit| kept | u32::from(holds(warp * WARP + bit)) << bit))
+        self.map_warps(|warp, word| {
+            set_bits(word).fold(0, |kept, bit| kept | u32::from(holds(warp * WARP + bit)) << bit)
+        })
     }
 
     pub fn intersection(&self, other: &Mask) -> Mask {
@@ -146,7 +149,10 @@ pub fn set_bits(mut word: u32) -> impl Iterator<Item = usize> {
 #[multiversion(targets("x86_64+avx512f+avx512vpopcntdq", "x86_64+avx2+popcnt"))]
 fn survey(words: &[u32; MAX_WARPS]) -> (usize, u32) {
     let count = words.iter().fold(0u32, |count, word| count.wrapping_add(word.count_ones()));
-    (count as usize, (0..MAX_WARPS).fold(0, |occupied, index| occupied | u32::from(words[index] != 0) << index))
+    (
+        count as usize,
+        (0..MAX_WARPS).fold(0, |occupied, index| occupied | u32::from(words[index] != 0) << index),
+    )
 }
 
 #[multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2"))]

@@ -37,7 +37,8 @@ impl Machine<'_> {
         let origin = tainted.map(|(_, origin)| self.traced(origin));
         let mut team = Team { machine: self, action, lanes: 0..0, constants, junk: Vec::new(), origin };
         for first in (lanes.span().start / size * size..lanes.span().end).step_by(size) {
-            let present: u32 = (first / WARP..(first + size) / WARP).map(|warp| lanes.warp(warp).count_ones()).sum();
+            let present: u32 =
+                (first / WARP..(first + size) / WARP).map(|warp| lanes.warp(warp).count_ones()).sum();
             if present as usize == size {
                 team.lanes = first..first + size;
                 team.machine.work += op.work();
@@ -48,7 +49,11 @@ impl Machine<'_> {
             }
         }
         if let Team { junk, origin: Some(origin), .. } = team {
-            let taints = action.outputs.iter().zip(junk).filter_map(|(&slot, words)| Some((slot, Taint::whole(Mask::new(words), origin)?)));
+            let taints = action
+                .outputs
+                .iter()
+                .zip(junk)
+                .filter_map(|(&slot, words)| Some((slot, Taint::whole(Mask::new(words), origin)?)));
             self.staged_taints.extend(taints);
         }
         Ok(())
@@ -62,14 +67,20 @@ impl Threads for Team<'_, '_> {
     fn source(&self, index: usize) -> &[u32] {
         match self.action.inputs[index] {
             Input::Slot(slot) => &self.machine.batch.registers.filled(slot).narrow()[self.lanes.clone()],
-            Input::Constant(bits) => self.constants.iter().find(|(known, _)| *known == bits).map_or(&[], |(_, lanes)| lanes),
+            Input::Constant(bits) => {
+                self.constants.iter().find(|(known, _)| *known == bits).map_or(&[], |(_, lanes)| lanes)
+            }
         }
     }
 
     #[inline]
     fn undefined(&self, index: usize) -> u128 {
         self.machine.batch.taints.of(self.action.inputs[index]).map_or(0, |taint| {
-            self.lanes.clone().step_by(WARP).rev().fold(0, |all, first| all << WARP | u128::from(taint.lanes.word(first)))
+            self.lanes
+                .clone()
+                .step_by(WARP)
+                .rev()
+                .fold(0, |all, first| all << WARP | u128::from(taint.lanes.word(first)))
         })
     }
 
@@ -85,20 +96,29 @@ impl Threads for Team<'_, '_> {
         }
     }
 
-    fn read_shared(&mut self, addresses: &[u32], chunks: &mut [[u32; 4]], is_written: &mut [bool]) -> Result<(), Trap> {
+    fn read_shared(
+        &mut self,
+        addresses: &[u32],
+        chunks: &mut [[u32; 4]],
+        is_written: &mut [bool],
+    ) -> Result<(), Trap> {
         let (machine, lanes, actor) = (&mut *self.machine, Mask::first(addresses.len()), self.lanes.start);
         let spot = Spot { actor: Some(actor), ..Spot::new(SHARED, &lanes, addresses, PIECE) };
         machine.place(generic(Space::Shared, spot.high as u64), PIECE, false, actor)?;
         machine.start_transfer(&spot, Class::Read, Queue::Products)?;
         let shared = &mut machine.memory.areas[SHARED];
         let bytes = shared.store.bytes();
-        chunks.iter_mut().enumerate().for_each(|(lane, chunk)| *chunk = bytemuck::pod_read_unaligned(&bytes[spot.bytes(lane)]));
+        chunks
+            .iter_mut()
+            .enumerate()
+            .for_each(|(lane, chunk)| *chunk = bytemuck::pod_read_unaligned(&bytes[spot.bytes(lane)]));
         is_written.fill(true);
         if machine.launch.is_tracked && shared.unwritten.is_any_at(&spot, bytes.len()) {
             for (lane, is_written) in is_written.iter_mut().enumerate() {
                 *is_written = shared.masks()[spot.bytes(lane)] == [0; PIECE];
                 if !*is_written {
-                    self.origin = Some(Origin::Memory(machine.current, shared.address(spot.bytes(lane).start)));
+                    self.origin =
+                        Some(Origin::Memory(machine.current, shared.address(spot.bytes(lane).start)));
                 }
             }
         }

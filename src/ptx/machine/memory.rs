@@ -38,7 +38,12 @@ pub fn shared_area(layout: &Layout, launch: &GridLaunch) -> Area<'static> {
 
 impl<'a> Memory<'a> {
     /// `launch` has a parameter of the right size for each of the layout's.
-    pub fn new(layout: &'a Layout, launch: &GridLaunch, regions: &'a mut [Region], variables: &Variables) -> Self {
+    pub fn new(
+        layout: &'a Layout,
+        launch: &GridLaunch,
+        regions: &'a mut [Region],
+        variables: &Variables,
+    ) -> Self {
         let mut params = vec![0; layout.param_bytes()];
         for (place, bytes) in layout.params.iter().zip(launch.params) {
             params[place.clone()].copy_from_slice(bytes);
@@ -86,7 +91,9 @@ impl<'a> Memory<'a> {
         let window = address.wrapping_add(WINDOW / 2) / WINDOW * WINDOW;
         let area = match self.find(address).or(self.find(window)) {
             None => return format!("address {address:#x}"),
-            Some((LOCAL, _)) => return format!("byte {} of local memory", address.wrapping_sub(window) as i64),
+            Some((LOCAL, _)) => {
+                return format!("byte {} of local memory", address.wrapping_sub(window) as i64);
+            }
             Some((area, _)) => area,
         };
         let is_past = |area: &Area| address.wrapping_sub(area.start) >= area.store.size();

@@ -19,7 +19,13 @@ const BARRIER_BYTES: usize = 8;
 const FIRST_BARRIER_LANE: usize = 8;
 
 impl Machine<'_> {
-    pub(super) fn phase(&mut self, action: &Action, op: PhaseOp, access: Access, lanes: &Mask) -> Result<(), Trap> {
+    pub(super) fn phase(
+        &mut self,
+        action: &Action,
+        op: PhaseOp,
+        access: Access,
+        lanes: &Mask,
+    ) -> Result<(), Trap> {
         let reference = Reference { base: action.inputs[0], access, size: BARRIER_BYTES, writes: true };
         self.work += 16 * lanes.count() as u64;
         self.visit(reference, lanes, |machine, spot| {
@@ -32,9 +38,14 @@ impl Machine<'_> {
             for (warp, mut rest) in spot.lanes.warps() {
                 while rest != 0 {
                     let first = warp * WARP + rest.trailing_zeros() as usize;
-                    let operand = |index: usize, lane| action.inputs.get(index).map_or(0, |&input| machine.batch.registers.get(input, lane));
+                    let operand = |index: usize, lane| {
+                        action.inputs.get(index).map_or(0, |&input| machine.batch.registers.get(input, lane))
+                    };
                     let operands = [operand(1, first), operand(2, first)];
-                    let is_alike = |lane: usize| spot.offsets[lane] == spot.offsets[first] && [operand(1, lane), operand(2, lane)] == operands;
+                    let is_alike = |lane: usize| {
+                        spot.offsets[lane] == spot.offsets[first]
+                            && [operand(1, lane), operand(2, lane)] == operands
+                    };
                     let team = Mask::of_warp(warp, rest).retain(is_alike);
                     rest &= !team.warp(warp);
                     let result = machine.operate(op, spot, &team, operands)?;
@@ -50,12 +61,21 @@ impl Machine<'_> {
         Ok(())
     }
 
-    fn operate(&mut self, op: PhaseOp, spot: &Spot, team: &Mask, [first, second]: [u64; 2]) -> Result<u64, Trap> {
+    fn operate(
+        &mut self,
+        op: PhaseOp,
+        spot: &Spot,
+        team: &Mask,
+        [first, second]: [u64; 2],
+    ) -> Result<u64, Trap> {
         let lane = team.span().start;
         let (offset, under_way) = (spot.offsets[lane], &mut self.batch.under_way);
         match op {
             PhaseOp::Initialize => {
-                under_way.barriers.insert(offset, Phases { expected: first as i64, awaited: first as i64, ..Phases::default() });
+                under_way.barriers.insert(
+                    offset,
+                    Phases { expected: first as i64, awaited: first as i64, ..Phases::default() },
+                );
             }
             PhaseOp::Invalidate => _ = under_way.barriers.remove(&offset),
             PhaseOp::AttachCopies => {
@@ -94,7 +114,9 @@ impl Machine<'_> {
         let phases = self.phases(offset, team.span().start)?;
         let (landed, mut told) = (std::mem::take(&mut phases.landed), phases.told_before);
         if !landed.is_empty() {
-            let finisher = BACKGROUND_LANE + FIRST_BARRIER_LANE + offset as usize / BARRIER_BYTES % (WARP - FIRST_BARRIER_LANE);
+            let finisher = BACKGROUND_LANE
+                + FIRST_BARRIER_LANE
+                + offset as usize / BARRIER_BYTES % (WARP - FIRST_BARRIER_LANE);
             landed.iter().for_each(|transfer| self.finish_transfer(transfer, Some(finisher)));
             let copied = self.order.tell_background(finisher);
             told = self.order.union(told, copied);
@@ -109,8 +131,14 @@ impl Machine<'_> {
 
     fn phases(&mut self, offset: u32, lane: usize) -> Result<&mut Phases, Trap> {
         if !self.batch.under_way.barriers.contains_key(&offset) {
-            let complaint = format!("uses an mbarrier that was never initialized, at byte {offset} of shared memory");
-            return Err(self.finding(TrapKind::Uninitialized, self.current, self.batch.first_thread + lane as u64, &complaint));
+            let complaint =
+                format!("uses an mbarrier that was never initialized, at byte {offset} of shared memory");
+            return Err(self.finding(
+                TrapKind::Uninitialized,
+                self.current,
+                self.batch.first_thread + lane as u64,
+                &complaint,
+            ));
         }
         Ok(self.batch.under_way.barriers.entry(offset).or_default())
     }
@@ -121,7 +149,9 @@ impl Machine<'_> {
         if area != SHARED {
             return Err(self.trap(TrapKind::Fault, lane, "has an address in the wrong space"));
         }
-        let is_new = |transfer: &super::under_way::Transfer| transfer.queue == Queue::BulkCopies && transfer.class == Class::Write;
+        let is_new = |transfer: &super::under_way::Transfer| {
+            transfer.queue == Queue::BulkCopies && transfer.class == Class::Write
+        };
         let mut copies = self.batch.under_way.take(&Mask::single(lane), is_new);
         self.batch.scheduler.note_signal();
         let phases = self.phases(offset, lane)?;

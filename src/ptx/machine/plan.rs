@@ -85,7 +85,16 @@ impl Plan {
         };
         let is_cooperative = has_polls || code.layout.shared_bytes > 0 || actions.iter().any(cooperates);
         let Code { instructions, widths, layout } = code;
-        Ok(Plan { instructions, layout, widths, actions, is_wide: allocation.is_wide, presets, is_cooperative, has_polls })
+        Ok(Plan {
+            instructions,
+            layout,
+            widths,
+            actions,
+            is_wide: allocation.is_wide,
+            presets,
+            is_cooperative,
+            has_polls,
+        })
     }
 
     /// The bits that a register has.

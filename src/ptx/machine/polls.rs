@@ -41,14 +41,21 @@ impl Polls {
         let (mut guards, mut guesses) = (Vec::new(), Vec::new());
         for instruction in &code.instructions {
             polls.read.extend(instruction.reads());
-            instruction.results.iter().for_each(|&result| polls.writers.entry(result).or_default().push(instruction.index));
+            instruction
+                .results
+                .iter()
+                .for_each(|&result| polls.writers.entry(result).or_default().push(instruction.index));
             guards.extend(instruction.guard.map(|guard| guard.predicate));
             match instruction.operation {
                 Operation::Atomic(kind, access) => {
                     polls.updated.insert((instruction.sources[0], access.offset));
-                    guesses.extend(instruction.sources[1].register().filter(|_| kind == AtomicKind::CompareAndSwap));
+                    guesses.extend(
+                        instruction.sources[1].register().filter(|_| kind == AtomicKind::CompareAndSwap),
+                    );
                 }
-                Operation::Branch(target) if target <= instruction.index => polls.loops.push((target, instruction.index)),
+                Operation::Branch(target) if target <= instruction.index => {
+                    polls.loops.push((target, instruction.index))
+                }
                 _ => {}
             }
         }
@@ -74,13 +81,17 @@ impl Polls {
 
     /// Whether a loop comes back to the load with the same address.
     fn is_repeated(&self, load: &Instruction) -> bool {
-        let writers = load.sources[0].register().and_then(|base| self.writers.get(&base)).map_or(&[][..], Vec::as_slice);
+        let writers = load.sources[0]
+            .register()
+            .and_then(|base| self.writers.get(&base))
+            .map_or(&[][..], Vec::as_slice);
         let mut loops = self.loops.iter().map(|&(first, last)| first..=last);
         loops.any(|body| body.contains(&load.index) && !writers.iter().any(|writer| body.contains(writer)))
     }
 
     pub fn includes(&self, instruction: &Instruction) -> bool {
-        let is_among = |set: &FxHashSet<Register>| instruction.results.iter().any(|result| set.contains(result));
+        let is_among =
+            |set: &FxHashSet<Register>| instruction.results.iter().any(|result| set.contains(result));
         match instruction.operation {
             Operation::Phase(op, _) => op == PhaseOp::Test,
             Operation::Atomic(..) => is_among(&self.read),
@@ -88,9 +99,12 @@ impl Polls {
                 // A look before an atomic, which decides whether it is needed or what it should expect.
                 MemoryOrder::Plain => {
                     is_among(&self.guessed)
-                        || is_among(&self.deciding) && self.updated.contains(&(instruction.sources[0], access.offset))
+                        || is_among(&self.deciding)
+                            && self.updated.contains(&(instruction.sources[0], access.offset))
                 }
-                MemoryOrder::Volatile => is_among(&self.guessed) || is_among(&self.deciding) || self.is_repeated(instruction),
+                MemoryOrder::Volatile => {
+                    is_among(&self.guessed) || is_among(&self.deciding) || self.is_repeated(instruction)
+                }
                 MemoryOrder::Relaxed(_) | MemoryOrder::Release(_) => true,
             },
             _ => false,

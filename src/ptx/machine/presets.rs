@@ -35,8 +35,10 @@ impl Registers {
             Affine::uniform(launch.grid[axis].into())
         } else if register == Register::THREAD_IN_BLOCK {
             counting
-        } else {
+        } else if register == Register::DYNAMIC_SHARED_BYTES {
             Affine::uniform(launch.shared_bytes.into())
+        } else {
+            Affine::uniform(0)
         };
         self.set(slot, value);
     }

@@ -25,9 +25,15 @@ impl Machine<'_> {
     #[inline(never)]
     pub(super) fn arrive(&mut self, action: &Action, lanes: &Mask) -> Result<bool, Trap> {
         Ok(match action.operation {
-            Operation::Collective(Collective::BlockBarrier(_)) => self.arrive_at_barrier(action, lanes, true)?,
+            Operation::Collective(Collective::BlockBarrier(_)) => {
+                self.arrive_at_barrier(action, lanes, true)?
+            }
             Operation::Collective(Collective::Arrival) => self.arrive_at_barrier(action, lanes, false)?,
-            _ if lanes.count() < self.batch.live.count() && self.complete(action, lanes, lanes).count() < lanes.count() => false,
+            _ if lanes.count() < self.batch.live.count()
+                && self.complete(action, lanes, lanes).count() < lanes.count() =>
+            {
+                false
+            }
             WARP_BARRIER => {
                 self.meet_warps(action, lanes, lanes);
                 true
@@ -40,7 +46,9 @@ impl Machine<'_> {
     fn members(&self, action: &Action, lane: usize) -> u32 {
         match action.operation {
             Operation::Collective(Collective::Present) => 0,
-            Operation::Collective(_) => action.inputs.last().map_or(u32::MAX, |&mask| self.batch.registers.get(mask, lane) as u32),
+            Operation::Collective(_) => {
+                action.inputs.last().map_or(u32::MAX, |&mask| self.batch.registers.get(mask, lane) as u32)
+            }
             _ => u32::MAX,
         }
     }
@@ -71,7 +79,8 @@ impl Machine<'_> {
         for (warp, mut rest) in guarded.as_ref().unwrap_or(lanes).warps() {
             while rest != 0 {
                 let first = rest.trailing_zeros();
-                let team = (self.members(action, warp * WARP + first as usize) | 1 << first) & present.warp(warp);
+                let team =
+                    (self.members(action, warp * WARP + first as usize) | 1 << first) & present.warp(warp);
                 rest &= !team;
                 match (team == self.batch.live.warp(warp), self.batch.registers.shape.block <= WARP) {
                     (true, true) => self.meet_block(),
@@ -88,11 +97,14 @@ impl Machine<'_> {
         if action.operation == WARP_BARRIER {
             // A warp's threads may meet at different instructions.
             let others = blocked.iter().filter(|other| plan.actions[other.next].operation == WARP_BARRIER);
-            let present = others.fold(Mask::EMPTY, |all, other| all.union(&other.lanes)).without(&self.batch.meetings.passed);
+            let present = others
+                .fold(Mask::EMPTY, |all, other| all.union(&other.lanes))
+                .without(&self.batch.meetings.passed);
             let meeting = self.complete(action, &lanes.intersection(&present), &present);
             self.meet_warps(action, &meeting, &present);
             let partners = meeting.map_warps(|warp, word| {
-                set_bits(word).fold(word, |all, bit| all | self.members(action, warp * WARP + bit)) & present.warp(warp)
+                set_bits(word).fold(word, |all, bit| all | self.members(action, warp * WARP + bit))
+                    & present.warp(warp)
             });
             self.batch.meetings.passed = self.batch.meetings.passed.union(&partners);
         } else if !is_block_barrier(action) {
@@ -124,8 +136,11 @@ impl Machine<'_> {
         let spinning = self.batch.scheduler.spinning_lanes();
         for (position, group) in self.batch.scheduler.blocked().iter().enumerate().rev() {
             let action = &self.plan.actions[group.next];
-            let waits_for_warps = is_block_barrier(action) || matches!(action.operation, Operation::Matrix(_)) && spinning.count() > 0;
-            let free = group.lanes.map_warps(|warp, word| if spinning.warp(warp) == 0 && !waits_for_warps { word } else { 0 });
+            let waits_for_warps = is_block_barrier(action)
+                || matches!(action.operation, Operation::Matrix(_)) && spinning.count() > 0;
+            let free = group
+                .lanes
+                .map_warps(|warp, word| if spinning.warp(warp) == 0 && !waits_for_warps { word } else { 0 });
             if free.count() > 0 {
                 if action.operation == WARP_BARRIER {
                     self.meet_warps(action, &free, &free);

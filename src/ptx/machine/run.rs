@@ -36,7 +36,8 @@ pub fn run(
 ) -> Result<(), Trap> {
     let (block, width) = (launch.block.iter().product::<u32>() as usize, u64::from(launch.grid[0]));
     let is_cooperative = plan.is_cooperative || launch.shared_bytes > 0;
-    let extent = Extent { block, blocks: if is_cooperative { 1 } else { (MAX_LANES / block).min(width as usize) } };
+    let extent =
+        Extent { block, blocks: if is_cooperative { 1 } else { (MAX_LANES / block).min(width as usize) } };
     let mut machine = Machine {
         plan,
         launch: *launch,
@@ -70,10 +71,15 @@ pub fn run(
 
 impl<'a> Machine<'a> {
     /// Each batch is its first block and its number of blocks.
-    fn run_batches(&mut self, mut batches: impl Iterator<Item = (u64, usize)>, watch: &mut Option<Watch>) -> Result<(), Trap> {
+    fn run_batches(
+        &mut self,
+        mut batches: impl Iterator<Item = (u64, usize)>,
+        watch: &mut Option<Watch>,
+    ) -> Result<(), Trap> {
         let extent = self.batch.registers.shape;
         let by_shared = MAX_SHARED_BYTES as usize / self.memory.areas[SHARED].store.bytes().len().max(1);
-        let resident = MULTIPROCESSORS * RESIDENT_BLOCKS.min(RESIDENT_THREADS / extent.block).min(by_shared.max(1));
+        let resident =
+            MULTIPROCESSORS * RESIDENT_BLOCKS.min(RESIDENT_THREADS / extent.block).min(by_shared.max(1));
         let mut parked: VecDeque<Parked> = VecDeque::new();
         loop {
             if let Some((first, count)) = (parked.len() < resident).then(|| batches.next()).flatten() {
@@ -91,8 +97,13 @@ impl<'a> Machine<'a> {
                     Next::Done => break,
                     Next::Stalled => {
                         let shared = shared_area(&self.plan.layout, &self.launch);
-                        let mut spare = Parked { batch: Batch::new(self.plan, extent), order: Default::default(), shared };
-                        self.work += (spare.shared.store.bytes().len() / 8 + 16 * self.plan.is_wide.len()) as u64;
+                        let mut spare = Parked {
+                            batch: Batch::new(self.plan, extent),
+                            order: Default::default(),
+                            shared,
+                        };
+                        self.work +=
+                            (spare.shared.store.bytes().len() / 8 + 16 * self.plan.is_wide.len()) as u64;
                         self.exchange(&mut spare);
                         parked.push_back(spare);
                         break;
@@ -126,7 +137,8 @@ impl<'a> Machine<'a> {
         if self.launch.is_tracked {
             batch.taints.clear();
             let unwritten = unwritten.filter(|&slot| plan.presets.iter().all(|preset| preset.1 != slot));
-            let taints = unwritten.filter_map(|slot| Some((slot, Taint::whole(lanes.clone(), Origin::Start)?)));
+            let taints =
+                unwritten.filter_map(|slot| Some((slot, Taint::whole(lanes.clone(), Origin::Start)?)));
             taints.for_each(|(slot, taint)| batch.taints.add(slot, taint));
             batch.unwritten_local.restart();
             self.order.start_batch(batch.first_thread, lanes.count(), is_alone);

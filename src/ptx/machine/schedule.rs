@@ -98,7 +98,11 @@ impl<'a> Scheduler<'a> {
             return work;
         }
         live.iter().for_each(|&slot| self.claims[usize::from(slot)] += 1);
-        if rest == Rest::Spinning { self.spinning.push_back(group) } else { groups.insert(position, group) }
+        if rest == Rest::Spinning {
+            self.spinning.push_back(group)
+        } else {
+            groups.insert(position, group)
+        }
         work
     }
 

@@ -23,8 +23,18 @@ impl<'a> Spot<'a> {
     /// The first lane's offset must fill the gaps in `offsets`.
     pub fn new(area: usize, lanes: &'a Mask, offsets: &'a [u32], size: usize) -> Spot<'a> {
         let span = offsets[lanes.span()].iter();
-        let (low, high) = span.fold((u32::MAX, 0), |(low, high), &offset| (low.min(offset), high.max(offset)));
-        Spot { area, lanes, offsets, size, low: low as usize, high: high as usize, actor: None, is_whole: false }
+        let (low, high) =
+            span.fold((u32::MAX, 0), |(low, high), &offset| (low.min(offset), high.max(offset)));
+        Spot {
+            area,
+            lanes,
+            offsets,
+            size,
+            low: low as usize,
+            high: high as usize,
+            actor: None,
+            is_whole: false,
+        }
     }
 
     #[inline(always)]
@@ -40,7 +50,11 @@ impl<'a> Spot<'a> {
 
     /// Visits each lane's cells of `2^shift` bytes.
     #[inline(always)]
-    pub fn try_each_cell<E>(&self, shift: u32, mut visit: impl FnMut(usize, usize) -> Result<(), E>) -> Result<(), E> {
+    pub fn try_each_cell<E>(
+        &self,
+        shift: u32,
+        mut visit: impl FnMut(usize, usize) -> Result<(), E>,
+    ) -> Result<(), E> {
         let (count, span) = (self.size >> shift, self.lanes.span());
         if count == 1 && self.lanes.is_dense() {
             for (lane, &offset) in span.clone().zip(&self.offsets[span]) {

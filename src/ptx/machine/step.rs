@@ -19,7 +19,10 @@ impl Machine<'_> {
         while group.next < horizon {
             self.current = group.next;
             let action = &plan.actions[group.next];
-            if action.gathers && !std::mem::take(&mut group.is_released) && !self.arrive(action, &group.lanes)? {
+            if action.gathers
+                && !std::mem::take(&mut group.is_released)
+                && !self.arrive(action, &group.lanes)?
+            {
                 self.work += self.batch.scheduler.suspend(group, Rest::Blocked);
                 return Ok(());
             }
@@ -37,11 +40,13 @@ impl Machine<'_> {
                 },
             };
             self.is_partly_skipped = lanes.count() < group.lanes.count();
-            let mut watch = watch.as_mut().filter(|watch| watch.observer.wants(&plan.instructions[group.next]));
+            let mut watch =
+                watch.as_mut().filter(|watch| watch.observer.wants(&plan.instructions[group.next]));
             if let Some(watch) = &mut watch {
                 watch.before(self, action, &group.lanes, lanes);
             }
-            let is_tainted = !self.batch.taints.is_empty() && self.stage_taints(action, &group.lanes, lanes)?;
+            let is_tainted =
+                !self.batch.taints.is_empty() && self.stage_taints(action, &group.lanes, lanes)?;
             self.execute(action, lanes)?;
             if is_tainted || !self.staged_taints.is_empty() {
                 self.commit_taints(action, lanes);
@@ -62,14 +67,16 @@ impl Machine<'_> {
                     group.lanes = group.lanes.without(lanes);
                 }
                 Operation::Branch(target) => {
-                    let spins = plan.has_polls && target < group.next && self.batch.scheduler.take_disappointment();
+                    let spins =
+                        plan.has_polls && target < group.next && self.batch.scheduler.take_disappointment();
                     if !self.is_partly_skipped && !spins {
                         group.next = target;
                         continue;
                     }
                     let taken = Group { next: target, lanes: lanes.clone(), ..group };
                     group.lanes = group.lanes.without(&taken.lanes);
-                    self.work += self.batch.scheduler.suspend(taken, if spins { Rest::Spinning } else { Rest::Ready });
+                    self.work +=
+                        self.batch.scheduler.suspend(taken, if spins { Rest::Spinning } else { Rest::Ready });
                     if !self.is_partly_skipped {
                         return Ok(());
                     }
@@ -118,7 +125,9 @@ impl Machine<'_> {
         let first = lanes.span().start;
         let polled = action.is_poll.then(|| self.batch.registers.get(action.inputs[0], first));
         match action.operation {
-            Operation::Trap(reason) => return Err(self.trap(TrapKind::Fault, first, &format!("ends the launch: {reason}"))),
+            Operation::Trap(reason) => {
+                return Err(self.trap(TrapKind::Fault, first, &format!("ends the launch: {reason}")));
+            }
             Operation::Load(access) => self.load(action, access, lanes)?,
             Operation::Store(access) => self.store(action, access, lanes)?,
             Operation::Atomic(kind, access) => self.atomic(action, kind, access, lanes)?,

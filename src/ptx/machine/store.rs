@@ -17,16 +17,22 @@ use crate::ptx::trap::Trap;
 impl Machine<'_> {
     pub(super) fn store(&mut self, action: &Action, access: Access, lanes: &Mask) -> Result<(), Trap> {
         let (element, values) = (access.ty.bytes(), &action.inputs[1..]);
-        let reference = Reference { base: action.inputs[0], access, size: element * values.len(), writes: true };
+        let reference =
+            Reference { base: action.inputs[0], access, size: element * values.len(), writes: true };
         let is_plain = access.order == MemoryOrder::Plain;
         if !is_plain {
             self.batch.scheduler.note_signal();
         }
-        let is_even = |run: &Run| if run.area == LOCAL { run.stride == 0 && element >= 4 } else { run.stride > 0 };
+        let is_even =
+            |run: &Run| if run.area == LOCAL { run.stride == 0 && element >= 4 } else { run.stride > 0 };
         let are_registers = values.iter().all(|value| matches!(value, Input::Slot(_)));
         let run = self.run(reference, lanes).filter(|run| are_registers && is_even(run));
-        let origin = values.iter().find_map(|&value| self.batch.taints.first(value, lanes)).map(|found| self.traced(found.1));
-        if let Some(run) = run.filter(|run| !self.launch.is_tracked || run.area == LOCAL && origin.is_none()) {
+        let origin = values
+            .iter()
+            .find_map(|&value| self.batch.taints.first(value, lanes))
+            .map(|found| self.traced(found.1));
+        if let Some(run) = run.filter(|run| !self.launch.is_tracked || run.area == LOCAL && origin.is_none())
+        {
             if self.launch.is_tracked {
                 self.batch.unwritten_local.clear(run.first, reference.size, lanes);
             }
@@ -34,7 +40,10 @@ impl Machine<'_> {
             return Ok(());
         }
         self.visit(reference, lanes, |machine, spot| {
-            let (class, stamp) = (if is_plain { Class::Write } else { Class::Update }, Stamp::new(machine.order.now(), machine.current));
+            let (class, stamp) = (
+                if is_plain { Class::Write } else { Class::Update },
+                Stamp::new(machine.order.now(), machine.current),
+            );
             let needs_care = machine.launch.is_tracked && machine.track_write(spot, class, stamp)?;
             if !is_plain {
                 machine.release(spot, access.order);
@@ -49,7 +58,8 @@ impl Machine<'_> {
             } else {
                 machine.store_spot(values, spot, element);
             }
-            if let Some(area) = machine.memory.areas.get_mut(spot.area).filter(|_| machine.launch.is_tracked) {
+            if let Some(area) = machine.memory.areas.get_mut(spot.area).filter(|_| machine.launch.is_tracked)
+            {
                 area.unwritten.mark_written(spot, area.store.bytes().len());
             }
             Ok(())
@@ -61,7 +71,9 @@ impl Machine<'_> {
             let Input::Slot(slot) = value else { continue };
             let (column, first) = (self.batch.registers.column(slot), run.first + index * element);
             match self.memory.areas.get_mut(run.area) {
-                Some(area) => write_run(column, lanes, &mut area.store.bytes_mut()[first..], element, run.stride),
+                Some(area) => {
+                    write_run(column, lanes, &mut area.store.bytes_mut()[first..], element, run.stride)
+                }
                 None => self.batch.local.write_column(first, lanes, column),
             }
         }
@@ -72,14 +84,18 @@ impl Machine<'_> {
         for (index, &value) in values.iter().enumerate() {
             let bytes = &mut self.memory.areas[spot.area].store.bytes_mut()[index * element..];
             let (Input::Slot(slot), true) = (value, spot.lanes.is_dense() && span.len() > 1) else {
-                let write = |lane: usize| to_bytes(registers.get(value, lane), &mut bytes[spot.offsets[lane] as usize..][..element]);
+                let write = |lane: usize| {
+                    to_bytes(registers.get(value, lane), &mut bytes[spot.offsets[lane] as usize..][..element])
+                };
                 spot.lanes.lanes().for_each(write);
                 continue;
             };
             let (column, offsets) = (registers.column(slot), &spot.offsets[span.clone()]);
             match element {
                 1 => scatter(&column.narrow()[span.clone()], bytes, offsets, |lane| [lane as u8]),
-                2 => scatter(&column.narrow()[span.clone()], bytes, offsets, |lane| (lane as u16).to_le_bytes()),
+                2 => scatter(&column.narrow()[span.clone()], bytes, offsets, |lane| {
+                    (lane as u16).to_le_bytes()
+                }),
                 4 => scatter(&column.narrow()[span.clone()], bytes, offsets, u32::to_le_bytes),
                 _ => scatter(&column.wide()[span.clone()], bytes, offsets, u64::to_le_bytes),
             }
@@ -113,14 +129,24 @@ impl Machine<'_> {
 }
 
 #[inline(always)]
-fn scatter<T: Copy, const SIZE: usize>(lanes: &[T], bytes: &mut [u8], offsets: &[u32], narrow: impl Fn(T) -> [u8; SIZE]) {
+fn scatter<T: Copy, const SIZE: usize>(
+    lanes: &[T],
+    bytes: &mut [u8],
+    offsets: &[u32],
+    narrow: impl Fn(T) -> [u8; SIZE],
+) {
     for (&lane, &offset) in lanes.iter().zip(offsets) {
         bytes[offset as usize..offset as usize + SIZE].copy_from_slice(&narrow(lane));
     }
 }
 
 fn write_run(column: &Column, lanes: &Mask, bytes: &mut [u8], element: usize, stride: usize) {
-    fn strided<T: Copy, const SIZE: usize>(lanes: &[T], bytes: &mut [u8], stride: usize, narrow: impl Fn(T) -> [u8; SIZE]) {
+    fn strided<T: Copy, const SIZE: usize>(
+        lanes: &[T],
+        bytes: &mut [u8],
+        stride: usize,
+        narrow: impl Fn(T) -> [u8; SIZE],
+    ) {
         let elements = bytes.as_chunks_mut::<SIZE>().0;
         match stride / SIZE {
             1 => elements.iter_mut().zip(lanes).for_each(|(element, &lane)| *element = narrow(lane)),

@@ -17,15 +17,27 @@ impl Machine<'_> {
     pub(super) fn require_written(&self, input: Input, lanes: &Mask, what: &str) -> Result<(), Trap> {
         let Some((lane, origin)) = self.batch.taints.first(input, lanes) else { return Ok(()) };
         let complaint = format!("bases {what} on a value that was never written. {}", self.source_of(origin));
-        Err(self.finding(TrapKind::Uninitialized, self.current, self.batch.first_thread + lane as u64, &complaint))
+        Err(self.finding(
+            TrapKind::Uninitialized,
+            self.current,
+            self.batch.first_thread + lane as u64,
+            &complaint,
+        ))
     }
 
     /// Before an instruction runs: checks what steers it, and works out the taints of a pure one's results.
     /// `lanes` are those of `reached` whose guard holds. Returns whether it has to do with any taint.
     #[inline(always)]
-    pub(super) fn stage_taints(&mut self, action: &Action, reached: &Mask, lanes: &Mask) -> Result<bool, Trap> {
+    pub(super) fn stage_taints(
+        &mut self,
+        action: &Action,
+        reached: &Mask,
+        lanes: &Mask,
+    ) -> Result<bool, Trap> {
         let is_tainted = |input: Input| self.batch.taints.of(input).is_some();
-        if action.inputs.iter().any(|&input| is_tainted(input)) || action.guard.is_some_and(|(slot, _)| is_tainted(Input::Slot(slot))) {
+        if action.inputs.iter().any(|&input| is_tainted(input))
+            || action.guard.is_some_and(|(slot, _)| is_tainted(Input::Slot(slot)))
+        {
             return self.spread_taints(action, reached, lanes).map(|()| true);
         }
         Ok(action.outputs.iter().any(|&slot| is_tainted(Input::Slot(slot))))
@@ -62,15 +74,22 @@ impl Machine<'_> {
 
     fn stage_spread(&mut self, action: &Action, lanes: &Mask) {
         let taints = action.inputs.iter().filter_map(|&input| self.batch.taints.of(input));
-        let Some((_, origin)) = action.inputs.iter().find_map(|&input| self.batch.taints.first(input, lanes)) else { return };
+        let Some((_, origin)) = action.inputs.iter().find_map(|&input| self.batch.taints.first(input, lanes))
+        else {
+            return;
+        };
         let (origin, are_whole) = (self.traced(origin), taints.clone().all(Taint::is_whole));
         let mut spoiled = taints.fold(Mask::EMPTY, |all, taint| all.union(&taint.lanes)).intersection(lanes);
         self.work += 100;
         let is_whole = match (action.operation, &action.inputs[..]) {
-            (Operation::Select(_), &[a, b, predicate]) if are_whole && self.batch.taints.of(predicate).is_none() => {
+            (Operation::Select(_), &[a, b, predicate])
+                if are_whole && self.batch.taints.of(predicate).is_none() =>
+            {
                 let chooses_a = self.holds(predicate, &spoiled);
                 let lanes_of = |input| self.batch.taints.of(input).map_or(&Mask::EMPTY, |taint| &taint.lanes);
-                spoiled = lanes_of(a).intersection(&chooses_a).union(&lanes_of(b).intersection(&spoiled.without(&chooses_a)));
+                spoiled = lanes_of(a)
+                    .intersection(&chooses_a)
+                    .union(&lanes_of(b).intersection(&spoiled.without(&chooses_a)));
                 true
             }
             (Operation::Move(_), _) => are_whole,
@@ -83,7 +102,8 @@ impl Machine<'_> {
                 let (mut values, mut junk) = ([0; 4], [0; 4]);
                 for (k, (&input, source)) in action.inputs.iter().zip(&instruction.sources).enumerate() {
                     let own = source.register().map_or(0, |register| plan.bits_of(register));
-                    (values[k], junk[k]) = (batch.registers.get(input, lane), batch.taints.bits(input, lane) & own);
+                    (values[k], junk[k]) =
+                        (batch.registers.get(input, lane), batch.taints.bits(input, lane) & own);
                 }
                 action.spread.bits(function.as_ref(), result, values, junk)
             };

@@ -22,15 +22,21 @@ impl Machine<'_> {
     }
 
     pub(super) fn check_races(&mut self, spot: &Spot, class: Class, stamp: Stamp) -> Result<(), Trap> {
-        let Some(area) = self.memory.areas.get_mut(spot.area).filter(|area| area.can_race()) else { return Ok(()) };
+        let Some(area) = self.memory.areas.get_mut(spot.area).filter(|area| area.can_race()) else {
+            return Ok(());
+        };
         let len = area.store.bytes().len();
-        area.races().access(spot, len, class, stamp, &mut self.order).map_err(|clash| self.race(spot, class, clash))
+        area.races()
+            .access(spot, len, class, stamp, &mut self.order)
+            .map_err(|clash| self.race(spot, class, clash))
     }
 
     pub(super) fn track_read(&mut self, action: &Action, spot: &Spot, class: Class) -> Result<(), Trap> {
         if action.is_poll && spot.area != LOCAL {
             let area = &self.memory.areas[spot.area];
-            spot.lanes.lanes().for_each(|lane| self.order.acquire(lane, area.address(spot.offsets[lane] as usize)));
+            spot.lanes
+                .lanes()
+                .for_each(|lane| self.order.acquire(lane, area.address(spot.offsets[lane] as usize)));
         }
         self.check_races(spot, class, Stamp::new(self.order.now(), self.current))
     }
@@ -38,13 +44,22 @@ impl Machine<'_> {
     /// Returns whether it matters what the write changes, so that it must go through `write_payload`.
     pub(super) fn track_write(&mut self, spot: &Spot, class: Class, stamp: Stamp) -> Result<bool, Trap> {
         self.check_races(spot, class, stamp)?;
-        Ok(self.memory.areas.get_mut(spot.area).is_some_and(|area| !area.can_race() || !area.races().rewrites.is_empty()))
+        Ok(self
+            .memory
+            .areas
+            .get_mut(spot.area)
+            .is_some_and(|area| !area.can_race() || !area.races().rewrites.is_empty()))
     }
 
     pub(super) fn release(&mut self, spot: &Spot, order: MemoryOrder) {
         if let Some(area) = self.memory.areas.get(spot.area).filter(|_| self.is_ordering()) {
             for lane in spot.lanes.lanes() {
-                self.order.release(lane, area.address(spot.offsets[lane] as usize), order, spot.area == SHARED);
+                self.order.release(
+                    lane,
+                    area.address(spot.offsets[lane] as usize),
+                    order,
+                    spot.area == SHARED,
+                );
             }
         }
     }
@@ -97,20 +112,30 @@ impl Machine<'_> {
             }
         }
         let thread = self.batch.first_thread + spot.actor(lane) as u64;
-        self.junk.push(Junk { area: spot.area, bytes: spot.bytes(lane), instruction: self.current, thread, origin });
+        self.junk.push(Junk {
+            area: spot.area,
+            bytes: spot.bytes(lane),
+            instruction: self.current,
+            thread,
+            origin,
+        });
         Ok(())
     }
 
     fn drop_mended_junk(&mut self) {
-        self.junk.retain(|junk| self.memory.areas[junk.area].masks()[junk.bytes.clone()].iter().any(|&mask| mask != 0));
+        self.junk.retain(|junk| {
+            self.memory.areas[junk.area].masks()[junk.bytes.clone()].iter().any(|&mask| mask != 0)
+        });
     }
 
     /// Fails if a result holds a value that was never written.
     pub(super) fn check_results(&mut self) -> Result<(), Trap> {
         self.drop_mended_junk();
         let Some(junk) = self.junk.first() else { return Ok(()) };
-        let place = self.memory.describe(self.memory.areas[junk.area].address(junk.bytes.start), &self.plan.layout);
-        let complaint = format!("stores a value that was never written, at {place}. {}", self.source_of(junk.origin));
+        let place =
+            self.memory.describe(self.memory.areas[junk.area].address(junk.bytes.start), &self.plan.layout);
+        let complaint =
+            format!("stores a value that was never written, at {place}. {}", self.source_of(junk.origin));
         Err(self.finding(TrapKind::Uninitialized, junk.instruction, junk.thread, &complaint))
     }
 }

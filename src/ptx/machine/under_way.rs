@@ -31,7 +31,8 @@ impl Transfer {
             None => Some(self.lanes.intersection(threads)).filter(|own| own.count() > 0)?,
         };
         self.lanes = self.lanes.without(&own);
-        let offsets = if self.lanes.count() == 0 { std::mem::take(&mut self.offsets) } else { self.offsets.clone() };
+        let offsets =
+            if self.lanes.count() == 0 { std::mem::take(&mut self.offsets) } else { self.offsets.clone() };
         Some(Transfer { lanes: own, offsets, ..*self })
     }
 }
@@ -56,7 +57,8 @@ pub struct Phases {
 impl Phases {
     pub fn end_if_complete(&mut self) {
         if self.awaited == 0 && self.awaited_bytes == 0 {
-            (self.phase, self.awaited, self.told_before) = (self.phase.wrapping_add(1), self.expected, self.told);
+            (self.phase, self.awaited, self.told_before) =
+                (self.phase.wrapping_add(1), self.expected, self.told);
             self.landed.append(&mut self.attached);
         }
     }

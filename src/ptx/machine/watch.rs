@@ -1,8 +1,8 @@
 //! Gathers what an observer is shown.
 
-use super::state::Machine;
 use super::mask::Mask;
 use super::plan::{Action, Input};
+use super::state::Machine;
 use crate::ptx::{Observer, Operation, Step};
 
 /// An observer, and buffers that are reused from step to step.

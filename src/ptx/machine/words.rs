@@ -45,7 +45,11 @@ impl Machine<'_> {
             ([x, y, z], _) => format!("({x}, {y}, {z})"),
         };
         let threads = self.batch.registers.shape.block as u64;
-        format!("thread {} of block {}", place(thread % threads, self.launch.block), place(thread / threads, self.launch.grid))
+        format!(
+            "thread {} of block {}",
+            place(thread % threads, self.launch.block),
+            place(thread / threads, self.launch.grid)
+        )
     }
 
     fn place_in(&self, spot: &Spot, offset: usize) -> String {
@@ -59,9 +63,12 @@ impl Machine<'_> {
         let cited = self.cite(earlier.instruction());
         let conflict = if earlier.is_under_way() || earlier.lane() >= BACKGROUND_LANE {
             let doing = if is_read(clash.class) { "reading" } else { "writing" };
-            format!("The asynchronous instruction at {cited}, may still be {doing} there: this thread has not waited for it")
+            format!(
+                "The asynchronous instruction at {cited}, may still be {doing} there: this thread has not waited for it"
+            )
         } else {
-            let batch = if spot.area == SHARED { self.batch.first_thread } else { self.order.batch_of(earlier) };
+            let batch =
+                if spot.area == SHARED { self.batch.first_thread } else { self.order.batch_of(earlier) };
             let other = self.name(batch + earlier.lane() as u64);
             let did = match clash.class {
                 Class::Write if class == Class::Write => "writes another value",
@@ -71,25 +78,39 @@ impl Machine<'_> {
             format!("Nothing orders that with {cited}, where {other} {did} there")
         };
         let complaint = format!("{does} {}. {conflict}", self.place_in(spot, clash.bytes.0));
-        self.finding(TrapKind::Race, self.current, self.batch.first_thread + spot.actor(clash.lane) as u64, &complaint)
+        self.finding(
+            TrapKind::Race,
+            self.current,
+            self.batch.first_thread + spot.actor(clash.lane) as u64,
+            &complaint,
+        )
     }
 
     #[cold]
     pub(super) fn clobber(&self, spot: &Spot, lane: usize) -> Trap {
         let complaint = format!("changes an input, at {}", self.place_in(spot, spot.offsets[lane] as usize));
-        self.finding(TrapKind::Clobber, self.current, self.batch.first_thread + spot.actor(lane) as u64, &complaint)
+        self.finding(
+            TrapKind::Clobber,
+            self.current,
+            self.batch.first_thread + spot.actor(lane) as u64,
+            &complaint,
+        )
     }
 
     /// A sentence on where a value that was never written came from.
     pub(super) fn source_of(&self, origin: Origin) -> String {
         match origin {
-            Origin::Register(instruction) => format!("It comes from a register that is read at {}", self.cite(instruction)),
+            Origin::Register(instruction) => {
+                format!("It comes from a register that is read at {}", self.cite(instruction))
+            }
             Origin::Start => "It comes from a register".into(),
             Origin::Memory(instruction, address) => {
                 let place = self.memory.describe(address, &self.plan.layout);
                 format!("It is loaded at {}, from {place}", self.cite(instruction))
             }
-            Origin::Absent(instruction) => format!("It comes from a thread that takes no part in {}", self.cite(instruction)),
+            Origin::Absent(instruction) => {
+                format!("It comes from a thread that takes no part in {}", self.cite(instruction))
+            }
         }
     }
 }

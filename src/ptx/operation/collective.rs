@@ -1,6 +1,6 @@
 //! Operations of several threads together, as data.
 
-use super::arithmetic::Type;
+use super::arithmetic::{FloatOp, Type};
 use super::memory::AtomicKind;
 
 /// An instruction at which threads wait for each other. In those of a warp, the last source is the mask of the
@@ -17,13 +17,17 @@ pub enum Collective {
     /// `activemask`, which waits for nobody.
     Present,
     /// `match.any`, or `match.all`.
-    Match { all: bool },
+    Match {
+        all: bool,
+    },
     /// `elect`: the first member's lane, and whether that is this thread.
     Elect,
     Vote(Vote),
     Shuffle(Shuffle),
     /// `redux.sync`
     Reduce(AtomicKind, Type),
+    /// `redux.sync` of f32, by `min` or `max`.
+    ReduceFloats(FloatOp),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

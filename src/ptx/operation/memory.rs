@@ -96,7 +96,9 @@ pub enum PhaseOp {
     Initialize,
     Invalidate,
     /// The other sources are how many arrivals this makes, and how many more bytes to expect. It gives the phase.
-    Arrive { leaves: bool },
+    Arrive {
+        leaves: bool,
+    },
     /// The phase is not over until the thread's copies so far are done.
     AttachCopies,
     /// Whether the phase that has the second source's parity is over.
@@ -116,4 +118,3 @@ pub enum AtomicKind {
     Exchange,
     CompareAndSwap,
 }
-

@@ -50,8 +50,15 @@ impl Operation {
         use Operation::*;
         matches!(
             self,
-            Move(_) | Pack(_) | Unpack(_) | Float(_) | Integer(..) | Convert(_) | Compare(_) | Test(..) | Select(_)
+            Move(_)
+                | Pack(_)
+                | Unpack(_)
+                | Float(_)
+                | Integer(..)
+                | Convert(_)
+                | Compare(_)
+                | Test(..)
+                | Select(_)
         )
     }
 }
-

@@ -76,7 +76,10 @@ impl History {
 
     pub fn union(&mut self, a: Knowledge, b: Knowledge, now: Time) -> Knowledge {
         let parents @ [earlier, later] = [a.min(b), a.max(b)];
-        if earlier == Knowledge::NONE || earlier == later || self.nodes[later.0 as usize - 1].parents.contains(&earlier) {
+        if earlier == Knowledge::NONE
+            || earlier == later
+            || self.nodes[later.0 as usize - 1].parents.contains(&earlier)
+        {
             return later;
         }
         match self.last_union {
@@ -99,8 +102,10 @@ impl History {
         if self.searches.len() > KEPT_SEARCHES {
             self.searches.clear();
         }
-        let search =
-            self.searches.entry(known).or_insert_with(|| Search { frontier: [known].into(), ..Search::default() });
+        let search = self
+            .searches
+            .entry(known)
+            .or_insert_with(|| Search { frontier: [known].into(), ..Search::default() });
         let keys = [(block, Some((lane / WARP) as u8)), (block, None)];
         if keys.iter().any(|key| search.facts.get(key).is_some_and(|times| times[lane % WARP] > time)) {
             return true;

@@ -54,7 +54,8 @@ impl Glance {
     #[inline(always)]
     pub fn is_before(self, stamp: Stamp, lane: usize) -> bool {
         let time = stamp.time();
-        (time == 0) | (time >= self.turn) & ((time < self.floor) | (stamp.lane() == lane) & (time != UNDER_WAY))
+        (time == 0)
+            | (time >= self.turn) & ((time < self.floor) | (stamp.lane() == lane) & (time != UNDER_WAY))
     }
 
     /// How little an earlier access has in common with one that `lane` makes now.
@@ -111,16 +112,17 @@ impl Order {
     }
 
     /// Whether an access comes before what `lane` does now.
-    pub fn is_before(&mut self, stamp: Stamp, lane: usize, is_read: bool) -> bool {
+    pub fn is_before(&mut self, stamp: Stamp, lane: usize, ends_at_exchange: bool) -> bool {
         let (time, other) = (stamp.time(), stamp.lane());
         if time == 0 || time == UNDER_WAY {
             return time == 0;
         }
         let is_recent = self.turns.last().is_some_and(|turn| turn.0 <= time);
-        let (batch, block) = (if is_recent { self.block.first_thread } else { self.batch_of(stamp) }, &self.block);
+        let (batch, block) =
+            (if is_recent { self.block.first_thread } else { self.batch_of(stamp) }, &self.block);
         if batch == block.first_thread {
             let warp = lane / WARP;
-            let met = block.warp_floors[warp].max(if is_read { block.exchanges[warp] } else { 0 });
+            let met = block.warp_floors[warp].max(if ends_at_exchange { block.exchanges[warp] } else { 0 });
             if time < block.floor || other == lane || (other / WARP == warp && time < met) {
                 return true;
             }
@@ -227,7 +229,8 @@ impl Order {
     }
 
     pub fn release(&mut self, lane: usize, address: u64, order: MemoryOrder, is_shared: bool) {
-        let mut told = self.block.fenced.each_ref().map(|fenced| fenced.get(lane).copied().unwrap_or_default());
+        let mut told =
+            self.block.fenced.each_ref().map(|fenced| fenced.get(lane).copied().unwrap_or_default());
         if let MemoryOrder::Release(reach) = order {
             told[..=reach as usize].fill(self.tell(lane / WARP, 1 << (lane % WARP)));
         }

@@ -81,7 +81,14 @@ impl Races {
     }
 
     /// Checks and notes an access to memory of `len` bytes.
-    pub fn access(&mut self, spot: &Spot, len: usize, class: Class, stamp: Stamp, order: &mut Order) -> Result<(), Clash> {
+    pub fn access(
+        &mut self,
+        spot: &Spot,
+        len: usize,
+        class: Class,
+        stamp: Stamp,
+        order: &mut Order,
+    ) -> Result<(), Clash> {
         let footprint = self.footprint(spot, len);
         self.rewrites.clear();
         if matches!(class, Class::Write | Class::Update) && self.logged & footprint != 0 {
@@ -116,15 +123,24 @@ impl Races {
     }
 
     /// Finds an update from another block, which an atomic for one block does not exclude.
-    pub fn check_other_blocks(&mut self, spot: &Spot, len: usize, block: usize, order: &mut Order) -> Result<(), Clash> {
+    pub fn check_other_blocks(
+        &mut self,
+        spot: &Spot,
+        len: usize,
+        block: usize,
+        order: &mut Order,
+    ) -> Result<(), Clash> {
         let (shift, class) = (self.cells.fit(spot, len), Class::Update);
         self.cells.prepare(class);
         spot.try_each_cell(shift, |lane, cell| {
             let is_rival = |&stamp: &Stamp| {
-                !order.is_before(stamp, lane, false) && (!order.is_own(stamp) || stamp.lane() / block != lane / block)
+                !order.is_before(stamp, lane, false)
+                    && (!order.is_own(stamp) || stamp.lane() / block != lane / block)
             };
             let earlier = self.cells.witnesses[class as usize][cell].into_iter().find(is_rival);
-            earlier.map_or(Ok(()), |earlier| Err(Clash { lane, bytes: (cell << shift, 1 << shift), earlier, class }))
+            earlier.map_or(Ok(()), |earlier| {
+                Err(Clash { lane, bytes: (cell << shift, 1 << shift), earlier, class })
+            })
         })
     }
 
@@ -137,7 +153,12 @@ impl Races {
             if glance.is_before(*latest, if latest.is_repeated() { usize::MAX } else { actor }) {
                 *latest = stamp.by(actor);
             } else if let Some(earlier) = self.write_again(cell, stamp.by(actor), order) {
-                self.rewrites.push(Clash { lane, bytes: (cell << shift, 1 << shift), earlier, class: Class::Write });
+                self.rewrites.push(Clash {
+                    lane,
+                    bytes: (cell << shift, 1 << shift),
+                    earlier,
+                    class: Class::Write,
+                });
             }
             Ok(())
         });
@@ -163,14 +184,23 @@ impl Races {
         let cells = &self.cells;
         spot.try_each_cell(shift, |lane, cell| {
             let (earlier, actor) = (cells.writes[cell], spot.actor(lane));
-            if glance.is_before(earlier, actor) || cells.writers(cell).any(|writer| order.is_before(writer, actor, false)) {
+            if glance.is_before(earlier, actor)
+                || cells.writers(cell).any(|writer| order.is_before(writer, actor, false))
+            {
                 return Ok(());
             }
             Err(Clash { lane, bytes: (cell << shift, 1 << shift), earlier, class: Class::Write })
         })
     }
 
-    fn check_witnesses(&mut self, spot: &Spot, len: usize, rival: Class, class: Class, order: &mut Order) -> Result<(), Clash> {
+    fn check_witnesses(
+        &mut self,
+        spot: &Spot,
+        len: usize,
+        rival: Class,
+        class: Class,
+        order: &mut Order,
+    ) -> Result<(), Clash> {
         let (shift, glance) = (self.cells.fit(spot, len), order.glance(self.is_shared));
         self.cells.prepare(rival);
         let pairs = &self.cells.witnesses[rival as usize][..];
@@ -181,7 +211,9 @@ impl Races {
             if glance.is_before(pair[0], actor) & glance.is_before(pair[1], actor) {
                 return Ok(());
             }
-            let is_rival = |&&stamp: &&Stamp| !order.is_before(stamp, actor, rival != Class::Update);
+            // As for compute-sanitizer, in shared memory only a barrier ends another thread's read.
+            let ends_at_exchange = rival != Class::Update && !self.is_shared;
+            let is_rival = |&&stamp: &&Stamp| !order.is_before(stamp, actor, ends_at_exchange);
             let bytes = (cell << shift, 1 << shift);
             match pair[..count].iter().find(is_rival) {
                 Some(&earlier) if !self.rewrites.iter().any(|rewrite| rewrite.bytes == bytes) => {
@@ -219,7 +251,16 @@ impl Races {
             let LoggedRead { stamp, ref lanes, start, size, low, footprint } = read;
             offsets.resize(lanes.span().start, 0);
             offsets.extend_from_slice(&self.logged_offsets[start..][..lanes.span().len()]);
-            let spot = Spot { area: 0, lanes, offsets: &offsets, size, low, high: low, actor: None, is_whole: false };
+            let spot = Spot {
+                area: 0,
+                lanes,
+                offsets: &offsets,
+                size,
+                low,
+                high: low,
+                actor: None,
+                is_whole: false,
+            };
             self.enter(&spot, len, Class::Read, stamp, order);
             self.recent[Class::Read as usize] |= footprint;
         }
@@ -231,14 +272,25 @@ impl Races {
     }
 
     /// Ends an access that was under way. It now counts as made by `finisher`, or else by each lane itself.
-    pub fn finish(&mut self, spot: &Spot, len: usize, class: Class, finisher: Option<usize>, instruction: usize, order: &mut Order) {
+    pub fn finish(
+        &mut self,
+        spot: &Spot,
+        len: usize,
+        class: Class,
+        finisher: Option<usize>,
+        instruction: usize,
+        order: &mut Order,
+    ) {
         let (shift, now) = (self.cells.fit(spot, len), order.now());
         let glance = order.glance(self.is_shared);
         let Ok(()) = spot.try_each_cell::<Infallible>(shift, |lane, cell| {
-            let (actor, stamp) = (spot.actor(lane), Stamp::new(now, instruction).by(finisher.unwrap_or(spot.actor(lane))));
+            let (actor, stamp) =
+                (spot.actor(lane), Stamp::new(now, instruction).by(finisher.unwrap_or(spot.actor(lane))));
             if class != Class::Write {
                 let pair = &mut self.cells.witnesses[class as usize][cell];
-                pair.iter_mut().filter(|read| read.is_under_way() && read.lane() == actor).for_each(|read| *read = stamp);
+                pair.iter_mut()
+                    .filter(|read| read.is_under_way() && read.lane() == actor)
+                    .for_each(|read| *read = stamp);
             } else if self.cells.writes[cell].is_under_way() {
                 self.cells.writes[cell] = stamp;
             } else if !glance.is_before(self.cells.writes[cell], stamp.lane()) {

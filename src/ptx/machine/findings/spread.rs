@@ -27,7 +27,9 @@ impl Spread {
     pub fn of(operation: Operation) -> Spread {
         use IntegerKind::*;
         match operation {
-            Operation::Move(_) | Operation::Pack(_) | Operation::Unpack(_) | Operation::Select(_) => Spread::Bitwise(4),
+            Operation::Move(_) | Operation::Pack(_) | Operation::Unpack(_) | Operation::Select(_) => {
+                Spread::Bitwise(4)
+            }
             Operation::Integer(_, ty) if ty.packed => Spread::Halves(16, 16),
             Operation::Integer(kind, _) => match kind {
                 And | Or | Xor | Not | Lop3(_) | Brev => Spread::Bitwise(4),
@@ -37,14 +39,19 @@ impl Spread {
                 Mul(Part::Low | Part::Wide) | Mad(Part::Low | Part::Wide) => Spread::Product,
                 _ => Spread::Whole,
             },
-            Operation::Float(op) if op.ty.packed => Spread::Halves(op.ty.format.width(), op.ty.format.width()),
+            Operation::Float(op) if op.ty.packed => {
+                Spread::Halves(op.ty.format.width(), op.ty.format.width())
+            }
             Operation::Compare(condition) if condition.ty.packed => Spread::Split,
-            Operation::Compare(condition) if !condition.ty.format.is_float() && condition.less == condition.greater => {
+            Operation::Compare(condition)
+                if !condition.ty.format.is_float() && condition.less == condition.greater =>
+            {
                 Spread::Equality
             }
             Operation::Convert(conversion) => {
                 let (from, to) = (conversion.from, conversion.to);
-                let is_exact = !from.format.is_float() && !to.format.is_float() && conversion.clamp == Clamp::None;
+                let is_exact =
+                    !from.format.is_float() && !to.format.is_float() && conversion.clamp == Clamp::None;
                 match (from.packed, to.packed) {
                     (true, true) => Spread::Halves(from.format.width(), to.format.width()),
                     (false, true) => Spread::Pair(to.format.width()),
@@ -61,16 +68,22 @@ impl Spread {
         let any = junk.iter().fold(0, |any, junk| any | junk);
         let all_if = |holds: bool| if holds { u64::MAX } else { 0 };
         let low = |width: u32| u64::MAX >> (64 - width);
-        let halves = |lower: u64, upper: u64, width: u32| all_if(lower != 0) & low(width) | all_if(upper != 0) << width;
+        let halves = |lower: u64, upper: u64, width: u32| {
+            all_if(lower != 0) & low(width) | all_if(upper != 0) << width
+        };
         // The result if the junk is all ones in the chosen sources, and zeros in the others.
         let extreme = |chosen: usize| {
-            function.scalar(&std::array::from_fn(|k| values[k] & !junk[k] | junk[k] & all_if(chosen >> k & 1 == 1)))
+            function.scalar(&std::array::from_fn(|k| {
+                values[k] & !junk[k] | junk[k] & all_if(chosen >> k & 1 == 1)
+            }))
         };
         match self {
             Spread::Bitwise(sources) if junk[sources..].iter().all(|&junk| junk == 0) => {
                 let spoiled = (0..4).fold(0, |spoiled, k| spoiled | usize::from(junk[k] != 0) << k);
                 let least = extreme(0);
-                (1..=spoiled).filter(|chosen| chosen & !spoiled == 0).fold(0, |bits, chosen| bits | extreme(chosen) ^ least)
+                (1..=spoiled)
+                    .filter(|chosen| chosen & !spoiled == 0)
+                    .fold(0, |bits, chosen| bits | extreme(chosen) ^ least)
             }
             Spread::Sum => any | extreme(0) ^ extreme(3),
             Spread::Product => {

@@ -30,7 +30,12 @@ impl Taint {
     }
 
     /// From the bits of each of some lanes, in a register whose own bits are `full`.
-    pub fn of(lanes: &Mask, full: u64, origin: Origin, mut bits_of: impl FnMut(usize) -> u64) -> Option<Taint> {
+    pub fn of(
+        lanes: &Mask,
+        full: u64,
+        origin: Origin,
+        mut bits_of: impl FnMut(usize) -> u64,
+    ) -> Option<Taint> {
         let (mut words, mut bits) = ([0; MAX_WARPS], Vec::new());
         for lane in lanes.lanes() {
             let own = bits_of(lane) & full;
