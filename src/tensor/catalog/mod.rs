@@ -54,6 +54,7 @@ macro_rules! attention_inputs {
 }
 
 /// As FlashAttention has it: the saved result, the probabilities and the scores' gradient are each rounded.
+/// It computes the exponentials again from a saved sum, which overflows where that sum is lost in its slack.
 macro_rules! attention_backward {
     ($visible:literal) => {
         concat!(
@@ -61,7 +62,8 @@ macro_rules! attention_backward {
             attention_inputs!(),
             "grad_q[heads,queries,depth], grad_k[heads,keys,depth], grad_v[heads,keys,depth]: ",
             attended!($visible),
-            "p = e / total; pull = sum[depth](grad * v) - sum[depth](grad * narrow(result)); \
+            "p = e / where(total > 0, total, undefined); \
+             pull = sum[depth](grad * v) - sum[depth](grad * narrow(result)); \
              slope = narrow(narrow(p) * pull); scaled = narrow(slope * scale); \
              grad_q = sum[keys](scaled * k); grad_k = sum[queries](scaled * q); \
              grad_v = sum[queries](narrow(p) * grad)"
@@ -158,9 +160,11 @@ pub const OPERATORS: &[Operator] = operators! {
     rope_interleaved, "Turns column 2i with column 2i + 1",
         tables!(), turned!(neighbours, "x", "+");
     swiglu, "silu(a) times b",
-        "a[rows,cols], b[rows,cols] -> out[rows,cols]: narrow(silu(a)) * b";
+        "a[rows,cols], b[rows,cols] -> out[rows,cols]: narrow(a * sigmoid(a)) * b";
+    // As kernels write it, so the slack allows for what cancels in the negative tail.
     geglu, "gelu_tanh(a) times b",
-        "a[rows,cols], b[rows,cols] -> out[rows,cols]: narrow(gelu_tanh(a)) * b";
+        "a[rows,cols], b[rows,cols] -> out[rows,cols]: \
+         narrow(a / 2 * (1 + tanh(sqrt(2 / pi) * (a + 0.044715 * a^3)))) * b";
     quantize_rows, "Codes, and a scale for each row that takes its largest to the largest code",
         "x[rows,cols] -> i8:codes[rows,cols], f32:scales[rows]: peak = max[cols](abs(x)); \
          scales = where(peak < inf, peak, undefined) / largest(codes); codes = code(x / scales)";

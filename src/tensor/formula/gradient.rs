@@ -132,6 +132,16 @@ impl Pass {
                 graph.unary(Unary::Negate, size)
             }
             Op::Unary(Unary::Exp) => times(graph, id),
+            Op::Unary(Unary::Sigmoid) => {
+                let rest = graph.binary(Binary::Subtract, one, id);
+                let slope = graph.binary(Multiply, id, rest);
+                times(graph, slope)
+            }
+            Op::Unary(Unary::Tanh) => {
+                let square = graph.unary(Unary::Square, id);
+                let slope = graph.binary(Binary::Subtract, one, square);
+                times(graph, slope)
+            }
             Op::Unary(Unary::Log) => graph.binary(Divide, slope, own),
             Op::Binary(Multiply) => times(graph, other),
             Op::Binary(Divide) if position == 0 => graph.binary(Divide, slope, other),

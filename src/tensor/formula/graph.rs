@@ -83,6 +83,8 @@ pub enum Unary {
     Rsqrt,
     Exp,
     Log,
+    Sigmoid,
+    Tanh,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::definition::{Formula, Product};
+use super::definition::{Formula, Product, Role};
 use super::graph::{Op, Unary};
 use crate::tensor::array::Array;
 
@@ -89,17 +89,35 @@ impl Formula {
         let count = |id| graph.dims(id).count(sizes) as u64;
         let mut work: Vec<u64> = Vec::new();
         for (id, node) in graph.nodes.iter().enumerate() {
-            let (elements, each) = match node.op {
+            let (elements, each) = match &node.op {
                 Op::Reduce(..) if graph.factors(id).is_some() => (count(id), 20),
                 Op::Reduce(..) | Op::Cumsum { .. } => (count(node.operands[0]), 2),
-                Op::Unary(Unary::Exp | Unary::Log) | Op::At(_) => (count(id), 5),
-                Op::Call(_) => (count(id), 100),
+                Op::Unary(Unary::Exp | Unary::Log | Unary::Sigmoid | Unary::Tanh) | Op::At(_) => {
+                    (count(id), 5)
+                }
+                Op::Call(body) => (count(id), 100 * body.size() as u64),
                 _ => (count(id), 1),
             };
-            work.push(elements.saturating_mul(each));
+            // Each run along the innermost dimension has a cost of its own.
+            let runs = node.dims.iter().next_back().map_or(1, |dim| count(id) / sizes[dim].max(1) as u64);
+            let is_term = graph
+                .nodes
+                .iter()
+                .enumerate()
+                .any(|(sum, next)| next.operands == [id] && graph.factors(sum).is_some());
+            work.push(elements.saturating_mul(each).saturating_add(if is_term {
+                0
+            } else {
+                runs.saturating_mul(40)
+            }));
         }
-        let judging =
-            self.outputs.iter().map(|output| (output.dim_set().count(sizes) as u64).saturating_mul(4));
+        let judging = self.outputs.iter().map(|output| {
+            (output.dim_set().count(sizes) as u64).saturating_mul(if output.role == Role::Code {
+                30
+            } else {
+                4
+            })
+        });
         work.into_iter().chain(judging).fold(0, u64::saturating_add)
     }
 }

@@ -15,12 +15,14 @@ pub fn mistake<T>(offset: usize, cause: String) -> Result<T> {
 }
 
 /// The functions that the graph has operations for, with how many arguments each takes.
-const OPERATIONS: [(&str, usize, Op); 18] = [
+const OPERATIONS: [(&str, usize, Op); 20] = [
     ("abs", 1, Op::Unary(Unary::Abs)),
     ("sqrt", 1, Op::Unary(Unary::Sqrt)),
     ("rsqrt", 1, Op::Unary(Unary::Rsqrt)),
     ("exp", 1, Op::Unary(Unary::Exp)),
     ("log", 1, Op::Unary(Unary::Log)),
+    ("sigmoid", 1, Op::Unary(Unary::Sigmoid)),
+    ("tanh", 1, Op::Unary(Unary::Tanh)),
     ("div", 2, Op::Binary(Binary::Divide)),
     ("max", 2, Op::Binary(Binary::Max)),
     ("min", 2, Op::Binary(Binary::Min)),

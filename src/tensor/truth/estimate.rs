@@ -51,9 +51,9 @@ pub struct Rounding {
 }
 
 impl Rounding {
-    /// The screen's own. The unit covers its exponential and logarithm. The floor is far under every format but
+    /// The screen's own. The unit covers its elementary functions. The floor is far under every format but
     /// f64, and far enough above f64's subnormals that a product of two is not slow.
-    pub const SCREEN: Rounding = Rounding { unit: 1.0 / (1u64 << 50) as f64, floor: 1e-150 };
+    pub const SCREEN: Rounding = Rounding { unit: 1.0 / (1u64 << 48) as f64, floor: 1e-150 };
 
     /// That of a kernel which computes in `format`, and may flush subnormals.
     pub fn of(format: Format) -> Rounding {

@@ -250,6 +250,8 @@ fn unary(op: Unary, x: &Real) -> Real {
         Unary::Rsqrt => 1.0 / x.sqrt(),
         Unary::Exp => x.exp(),
         Unary::Log => x.ln(),
+        Unary::Sigmoid => by_name("sigmoid", x),
+        Unary::Tanh => x.tanh(),
     }
 }
 
@@ -292,5 +294,9 @@ fn stepped(step: Step, x: &Real) -> Real {
             return if low == high { x.like(low) } else { x.undecided() };
         }
     };
+    by_name(name, x)
+}
+
+fn by_name(name: &str, x: &Real) -> Real {
     Function::named(name).expect("the catalog has it").evaluate(std::slice::from_ref(x))
 }

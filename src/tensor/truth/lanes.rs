@@ -194,7 +194,7 @@ pub fn apply(
         };
     }
     match *op {
-        Op::Unary(op) => by_variant!(op: Unary::{Negate, Abs, Square, Sqrt, Rsqrt, Exp, Log},
+        Op::Unary(op) => by_variant!(op: Unary::{Negate, Abs, Square, Sqrt, Rsqrt, Exp, Log, Sigmoid, Tanh},
             i => rule.unary(op, a.get(i), unary_value(op, a.get(i).value))),
         Op::Binary(op) => by_variant!(op: Binary::{Add, Subtract, Multiply, Divide, Max, Min},
             i => rule.binary(op, a.get(i), b.get(i), binary_value(op, a.get(i).value, b.get(i).value))),

@@ -91,13 +91,32 @@ pub trait Number:
         let x = Self::from(-710.0).greater(Self::from(710.0).lesser(self));
         let twos = (x * LOG2_E).rounded_to_even();
         let rest = x - twos * LN_2[0] - twos * LN_2[1];
-        // The series, to the last term that reaches 2^-57 where the rest is ln 2 / 2.
+        (rest.exponential_series() + 1.0) * twos.greater(-1023.0).power_of_two()
+    }
+
+    /// e^x - 1 for a size up to ln 2 / 2, where the terms left out are under 2^-56 of it.
+    #[inline(always)]
+    fn exponential_series(self) -> Self {
         let (mut sum, mut factorial) = (Self::from(1.0 / 6_227_020_800.0), 6_227_020_800.0);
-        for power in (1..14).rev() {
+        for power in (2..14).rev() {
             factorial /= f64::from(power);
-            sum = sum * rest + 1.0 / factorial;
+            sum = sum * self + 1.0 / factorial;
         }
-        sum * twos.greater(-1023.0).power_of_two()
+        sum * self
+    }
+
+    #[inline(always)]
+    fn logistic(self) -> Self {
+        Self::from(1.0) / ((-self).exponential() + 1.0)
+    }
+
+    #[inline(always)]
+    fn hyperbolic_tangent(self) -> Self {
+        // From here on it is 1 to well within an ULP.
+        let twice = Self::from(40.0).lesser(self.size() * 2.0);
+        let rise =
+            Self::choose(twice.below(LN_2[0] / 2.0), twice.exponential_series(), twice.exponential() - 1.0);
+        self.signing(rise / (rise + 2.0))
     }
 
     /// A number from e^x to 2.01 e^x, at a fraction of the cost.

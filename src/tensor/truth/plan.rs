@@ -44,8 +44,15 @@ pub struct Plan {
 
 impl Plan {
     pub fn new(formula: Arc<Formula>, inputs: &[Format], outputs: &[Format], settings: &Settings) -> Plan {
-        let mut facts =
-            Facts { formula: &formula, inputs, outputs, settings, known: Vec::new(), positive: Vec::new() };
+        let mut facts = Facts {
+            formula: &formula,
+            inputs,
+            outputs,
+            settings,
+            known: Vec::new(),
+            positive: Vec::new(),
+            mixed: Vec::new(),
+        };
         let rules = (0..formula.graph.nodes.len()).map(|id| facts.next(id)).collect();
         let (is_stored, is_shared) = reuse(&formula);
         Plan {
@@ -152,6 +159,8 @@ struct Facts<'a> {
     known: Vec<Knowledge>,
     /// Whether each node is made of positive terms alone, so that no rounding error takes it to zero or below.
     positive: Vec<bool>,
+    /// Whether each node is a sum of terms of both signs, or a multiple of one.
+    mixed: Vec<bool>,
 }
 
 impl Facts<'_> {
@@ -183,10 +192,23 @@ impl Facts<'_> {
             // Only underflow can make it zero, and a sum's terms may each underflow.
             rule.safe_divisor = kernel.floor * MAX_ELEMENTS as f64;
         }
-        for (may_mask, &operand) in rule.may_mask.iter_mut().zip(operands) {
-            *may_mask = !matches!(nodes[operand].op, Op::Input(_));
+        for (position, &operand) in operands.iter().enumerate().take(2) {
+            rule.may_mask[position] = !matches!(nodes[operand].op, Op::Input(_));
+            rule.may_cancel[position] = self.mixed[operand];
         }
-        self.positive.push(self.is_positive(op, operands));
+        let is_positive = self.is_positive(op, operands);
+        self.mixed.push(match op {
+            _ if is_positive => false,
+            Op::Binary(Binary::Add | Binary::Subtract)
+            | Op::Reduce(Reduction::Sum, _)
+            | Op::Cumsum { .. } => true,
+            Op::Binary(Binary::Multiply) => operands.iter().any(|&operand| self.mixed[operand]),
+            Op::Binary(Binary::Divide) | Op::Unary(Unary::Negate) | Op::Narrow | Op::Saved(_) => {
+                self.mixed[operands[0]]
+            }
+            _ => false,
+        });
+        self.positive.push(is_positive);
         self.known.push(knowledge);
         rule
     }
@@ -228,7 +250,9 @@ impl Facts<'_> {
                 matches!(self.formula.inputs[*input].role, Role::Within(least, _) if least >= 0.0)
             }
             Op::Number(number) => *number >= 0,
-            Op::Unary(Unary::Abs | Unary::Square | Unary::Sqrt | Unary::Rsqrt | Unary::Exp) => true,
+            Op::Unary(
+                Unary::Abs | Unary::Square | Unary::Sqrt | Unary::Rsqrt | Unary::Exp | Unary::Sigmoid,
+            ) => true,
             Op::Unary(_)
             | Op::Binary(Binary::Subtract)
             | Op::Call(_)

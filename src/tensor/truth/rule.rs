@@ -23,6 +23,9 @@ pub struct Rule {
     pub safe_divisor: f64,
     /// For each factor, whether it is computed, so that a zero may be a mask that a kernel skips.
     pub may_mask: [bool; 2],
+    /// For each factor, whether it holds a sum of both signs. A kernel may multiply that out, and if the other
+    /// factor is infinite it then gets NaN.
+    pub may_cancel: [bool; 2],
     /// An input under this size may be read as zero.
     pub flushes_below: f64,
     /// The format that a kernel may round to.
@@ -79,7 +82,7 @@ impl Rule {
             Unary::Negate | Unary::Abs => return Estimate { value, ..a },
             Unary::Rsqrt | Unary::Log => (a.value.equals(0.0), self.may_vanish(a)),
             Unary::Sqrt => (false.into(), self.may_vanish(a) & (self.safe_divisor == f64::INFINITY).into()),
-            Unary::Square | Unary::Exp => (false.into(), false.into()),
+            Unary::Square | Unary::Exp | Unary::Sigmoid | Unary::Tanh => (false.into(), false.into()),
         };
         self.finish(value, moves, self.fails(value, [a, a], is_pole) | is_unsafe)
     }
@@ -102,7 +105,8 @@ impl Rule {
     #[inline(always)]
     fn hides<N: Number>(&self, position: usize, factor: Estimate<N>, other: Estimate<N>) -> N::Flag {
         let is_mask = factor.value.equals(0.0) & self.may_mask[position].into();
-        (is_mask | factor.value.size().below(factor.slack * REACH)) & !other.value.is_bounded()
+        let may_split = other.value.size().equals(f64::INFINITY) & self.may_cancel[position].into();
+        (is_mask | factor.value.size().below(factor.slack * REACH)) & !other.value.is_bounded() | may_split
     }
 
     #[inline(always)]
@@ -180,6 +184,8 @@ pub fn unary_value<N: Number>(op: Unary, x: N) -> N {
         Unary::Rsqrt => N::from(1.0) / x.root(),
         Unary::Exp => x.exponential(),
         Unary::Log => x.logarithm(),
+        Unary::Sigmoid => x.logistic(),
+        Unary::Tanh => x.hyperbolic_tangent(),
     }
 }
 
@@ -193,13 +199,22 @@ fn unary_move<N: Number>(op: Unary, x: N, radius: N, value: N) -> N {
         Unary::Sqrt => (radius / (value + room.root())).lesser(radius.root()),
         Unary::Rsqrt => value * radius / (room + (room * x).root()),
         Unary::Log => radius / room,
-        // e^r - 1 is at most r + (e - 2) r^2 up to 1.
-        Unary::Exp => N::choose(
-            radius.at_most(1.0),
-            value * radius * (radius * 0.7183 + 1.0),
-            (x + radius).exponential_bound(),
-        ),
+        Unary::Exp => grown(value, radius, (x + radius).exponential_bound()),
+        Unary::Sigmoid => {
+            grown(value * (-value + 1.0), radius, (radius - x.size()).exponential_bound().lesser(1.0))
+        }
+        Unary::Tanh => {
+            let far = ((radius - x.size()) * 2.0).exponential_bound().lesser(1.0) * 2.0;
+            grown((-(value * value) + 1.0) * 0.5, radius * 2.0, far)
+        }
     }
+}
+
+/// How far a function moves whose slope grows no faster than an exponential, or `far` if the radius is past 1.
+#[inline(always)]
+fn grown<N: Number>(slope: N, radius: N, far: N) -> N {
+    // e^r - 1 is at most r + (e - 2) r^2 up to 1.
+    N::choose(radius.at_most(1.0), slope * radius * (radius * 0.7183 + 1.0), far)
 }
 
 #[inline(always)]

@@ -108,7 +108,8 @@ impl Target {
             self.judge(index, Aim { value, rest, slack: slack * share, is_certain: false }, got)
         };
         let element = at(0.0, 1.0);
-        if !value.is_finite() || !slack.is_finite() {
+        let is_due_code = || self.is_code && got == element.want && doubt <= slack * MAX_DOUBT;
+        if !value.is_finite() || !slack.is_finite() || is_due_code() {
             return (element, true);
         }
         let towards = if self.format.is_nan(got) {
@@ -153,18 +154,7 @@ impl Target {
         let (measure, strain, standing) = (Measure::default(), 0.0, Standing::Within);
         let element =
             Element { output: self.output, index, got, want, truth: value, slack, measure, strain, standing };
-        let unbounded = |kind| Element {
-            measure: Measure {
-                class_error: Some(kind),
-                ulp: f64::MAX,
-                steps: u64::MAX,
-                absolute: f64::MAX,
-                relative: f64::MAX,
-            },
-            strain: f64::MAX,
-            standing: Standing::Broken(kind),
-            ..element
-        };
+        let unbounded = |kind| unbounded(element, kind);
         // With no infinity in the format, NaN is what overflow gives.
         let is_overflow_mark =
             result.is_nan() && self.format.infinity().is_none() && !self.is_code && !value.is_nan();
@@ -239,7 +229,7 @@ impl Target {
             {
                 judged
             }
-            () => Element { strain: f64::MAX, standing: Standing::Broken(Kind::Overflow), ..judged },
+            () => unbounded(element, Kind::Overflow),
         }
     }
 
@@ -269,6 +259,13 @@ impl Standing {
     fn is_unbroken(self) -> bool {
         !matches!(self, Standing::Broken(_))
     }
+}
+
+fn unbounded(element: Element, kind: Kind) -> Element {
+    let far = f64::MAX;
+    let measure =
+        Measure { class_error: Some(kind), ulp: far, steps: u64::MAX, absolute: far, relative: far };
+    Element { measure, strain: far, standing: Standing::Broken(kind), ..element }
 }
 
 fn as_overflow(element: Element) -> Element {

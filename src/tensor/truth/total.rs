@@ -97,8 +97,8 @@ impl Rule {
         if reduction == Reduction::Max {
             return self.finish(value, shares, all.total.is_unpromised());
         }
-        // In any order, n additions lose less than n roundoffs of the sizes' sum. The screen's unit is 8 of them.
-        let doubt = doubt + all.size * count * (self.screen.unit / 7.0);
+        // In any order, n additions lose less than n roundoffs of the sizes' sum. The screen's unit is 32 of them.
+        let doubt = doubt + all.size * count * (self.screen.unit / 31.0);
         let is_undefined = value.is_no_number() & all.nans.equals(0.0);
         let fails = all.total.is_unpromised() | is_undefined | all.size.at_least(self.limit);
         // The shares hold the last rounding already.

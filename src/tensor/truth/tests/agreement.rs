@@ -7,6 +7,7 @@ use crate::tensor::array::Array;
 use crate::tensor::catalog::OPERATORS;
 use crate::tensor::formula::Formula;
 use crate::tensor::truth::call::{QUICK, QUICK_ERROR};
+use crate::tensor::truth::estimate::Rounding;
 use crate::tensor::truth::exact::{EFFORTS, Exact};
 use crate::tensor::truth::lanes::{Run, decode};
 use crate::tensor::truth::number::Number;
@@ -23,7 +24,7 @@ pub const FORMULAS: [&str; 10] = [
     "cumsum_backward",
     "amax_backward",
     "linear_backward",
-    "geglu_backward",
+    "backward(x[r,c], y[r,c] -> z[r,c]: silu(x) * erf(y) + sqrt(abs(y)) / max(x, y))",
 ];
 
 #[test]
@@ -137,8 +138,13 @@ fn a_case_that_is_cut_into_windows_and_tasks_agrees_with_mpfr() {
 
 #[test]
 fn the_screens_functions_are_as_accurate_as_it_assumes() {
-    let own: [(&str, fn(f64) -> f64); 2] = [("exp", Number::exponential), ("log", Number::logarithm)];
-    let own = own.map(|(name, function)| (name, function, 2f64.powi(-50)));
+    let own: [(&str, fn(f64) -> f64); 4] = [
+        ("exp", Number::exponential),
+        ("log", Number::logarithm),
+        ("sigmoid", Number::logistic),
+        ("tanh", Number::hyperbolic_tangent),
+    ];
+    let own = own.map(|(name, function)| (name, function, Rounding::SCREEN.unit / 2.0));
     let mut random = Random::new(17, "formulas");
     for (name, function, error) in
         QUICK.map(|(name, function)| (name, function, QUICK_ERROR)).into_iter().chain(own)

@@ -50,6 +50,13 @@ fn a_nan_under_the_causal_mask_may_show_or_not() {
 }
 
 #[test]
+fn an_infinity_times_a_difference_may_be_multiplied_out() {
+    let times = |text| Trial::new(text, F32, vec![row(F32, &[3.0]), row(F32, &[INF])]).kinds(&[&[NAN]]);
+    assert!(times("x[r,c], w[r,c] -> y[r,c]: (x - 1) * w").is_empty());
+    assert_eq!(times("x[r,c], w[r,c] -> y[r,c]: x / 2 * w"), [Kind::Nan]);
+}
+
+#[test]
 fn an_infinite_slack_is_counted_and_still_fails_a_nan() {
     let softmax = on_row("softmax", F32, &[1e10, 1e10]);
     let assessment = softmax.assess(&[&[0.9, 0.1]]);
