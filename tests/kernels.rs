@@ -6,11 +6,15 @@ use ulpscope::internals::device::{Backend, Choice};
 use ulpscope::internals::elementwise::check::{Effort, Options, check};
 use ulpscope::internals::elementwise::generate::Generator;
 use ulpscope::internals::elementwise::subject::Subject;
-use ulpscope::internals::format::Random;
+use ulpscope::internals::format::{DEFAULT_SEED, Random};
 use ulpscope::internals::kernel::{Declaration, bundled};
 use ulpscope::internals::oracle::catalog;
 use ulpscope::internals::report::text;
 use ulpscope::internals::results::snapshot::{self, Observation};
+use ulpscope::internals::tensor::conclude::conclude;
+use ulpscope::internals::tensor::observe::observation;
+use ulpscope::internals::tensor::search::{Tried, fixed_cases};
+use ulpscope::internals::tensor::{self, is_operator};
 
 const INPUTS_COMPARED_BETWEEN_DEVICES: usize = 1_000_000;
 
@@ -27,11 +31,23 @@ fn keeps_its_contract(subject: &Subject) -> Result<Observation> {
 }
 
 fn on_the_cpu(declaration: &Declaration) -> Result<()> {
-    let observation = keeps_its_contract(&Subject::new(declaration.load()?, &Backend::Cpu)?)?;
+    is_recorded(declaration, &keeps_its_contract(&Subject::new(declaration.load()?, &Backend::Cpu)?)?)
+}
+
+/// Only a snapshot's cases, which keeps this quick. The nightly job searches further.
+fn observe_operator(declaration: &Declaration, backend: Backend) -> Result<Observation> {
+    let subject = tensor::Subject::new(tensor::Kernel::load(declaration)?, &backend)?;
+    let (summary, digest) = fixed_cases(&mut Tried::new(&subject), DEFAULT_SEED)?;
+    let outcome = conclude(&subject, &summary, false)?.outcome;
+    ensure!(outcome.passed() && !outcome.inexact, "{}", text::outcome(&outcome));
+    Ok(observation(&subject, &summary, digest))
+}
+
+fn is_recorded(declaration: &Declaration, observation: &Observation) -> Result<()> {
     insta::with_settings!({snapshot_path => "../snapshots", prepend_module_to_snapshot => false, omit_expression => true}, {
         insta::assert_snapshot!(declaration.name(), observation.to_string());
     });
-    ensure!(Observation::parse(&observation.to_string())? == observation, "the snapshot does not read back");
+    ensure!(Observation::parse(&observation.to_string())? == *observation, "the snapshot does not read back");
     Ok(())
 }
 
@@ -47,9 +63,12 @@ fn on_the_gpu(declaration: &Declaration) -> Result<()> {
             gpu.kernel.words_of(case)
         );
     }
-    let observation = keeps_its_contract(&gpu)?;
-    let accepted = snapshot::load(gpu.kernel.origin.snapshots.as_ref().unwrap(), &gpu.kernel.name)?;
-    let drift = accepted.map(|accepted| snapshot::between(&accepted, &observation));
+    is_as_recorded(declaration, &keeps_its_contract(&gpu)?)
+}
+
+fn is_as_recorded(declaration: &Declaration, observation: &Observation) -> Result<()> {
+    let accepted = snapshot::load(declaration.origin.snapshots.as_ref().unwrap(), &declaration.name())?;
+    let drift = accepted.map(|accepted| snapshot::between(&accepted, observation));
     ensure!(
         drift.as_ref().is_some_and(|drift| !drift.changed),
         "the GPU differs from the snapshot: {drift:?}"
@@ -71,7 +90,16 @@ fn trial(name: String, test: impl FnOnce() -> Result<()> + Send + 'static) -> Tr
 fn main() {
     let has_gpu = Backend::open(Choice::Auto).is_ok_and(|backend| backend.gpu().is_some());
     let mut trials = vec![trial("every_function_has_four_kernels".into(), every_function_has_four_kernels)];
-    for declaration in bundled::all() {
+    let (operators, elementwise): (Vec<_>, Vec<_>) = bundled::all().iter().partition(|own| is_operator(own));
+    for declaration in operators {
+        let name = declaration.name();
+        trials.push(trial(format!("cpu::{name}"), || {
+            is_recorded(declaration, &observe_operator(declaration, Backend::Cpu)?)
+        }));
+        let on_the_gpu = || is_as_recorded(declaration, &observe_operator(declaration, Backend::Gpu)?);
+        trials.push(trial(format!("gpu::{name}"), on_the_gpu).with_ignored_flag(!has_gpu));
+    }
+    for declaration in elementwise {
         trials.push(trial(format!("cpu::{}", declaration.name()), || on_the_cpu(declaration)));
         trials.push(
             trial(format!("gpu::{}", declaration.name()), || on_the_gpu(declaration))

@@ -53,13 +53,7 @@ impl<Out: Element> Device for ClosureDevice<Out> {
         let (output, inputs) = launch.buffers.split_last_mut().expect("the output comes last");
         let columns: Vec<&[u8]> = inputs.iter().map(|input| &input.bytes[..]).collect();
         let mut results = unpack(&output.bytes);
-        panic::catch_unwind(AssertUnwindSafe(|| (self.compute)(&columns, &mut results))).map_err(
-            |payload| {
-                let text =
-                    payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref().copied());
-                RunError::misbehaved(Kind::Fault, format!("panicked: {}", text.unwrap_or("with no message")))
-            },
-        )?;
+        catching(|| (self.compute)(&columns, &mut results))?;
         output.set_all(|index| results[index].to_raw());
         Ok(())
     }
@@ -71,4 +65,12 @@ impl<Out: Element> Device for ClosureDevice<Out> {
     fn hardware(&self) -> String {
         std::env::consts::ARCH.into()
     }
+}
+
+/// Runs a user's code, whose panic is a fault.
+pub fn catching(code: impl FnOnce()) -> Result<(), RunError> {
+    panic::catch_unwind(AssertUnwindSafe(code)).map_err(|payload| {
+        let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref().copied());
+        RunError::misbehaved(Kind::Fault, format!("panicked: {}", text.unwrap_or("with no message")))
+    })
 }

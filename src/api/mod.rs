@@ -1,8 +1,10 @@
 //! The small interface for a crate's own tests and fuzz targets.
 
 mod closure;
+mod operator;
 
 pub use closure::Element;
+pub use operator::Tensors;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -17,11 +19,13 @@ use crate::kernel::{Declaration, Image, Spec, manifest};
 use crate::report::text;
 use crate::results::Outcome;
 use crate::results::snapshot::Observation;
-use crate::suite::elementwise;
 use crate::suite::fuzz::Fuzzer;
 use crate::suite::job::{Job, Judged};
 use crate::suite::run::judge_each;
+use crate::suite::{elementwise, operators};
+use crate::tensor;
 use closure::{ClosureDevice, unpack};
+use operator::OperatorDevice;
 
 /// What messages call PTX that comes as text.
 const INLINE_SOURCE: &str = "kernel.ptx";
@@ -41,11 +45,13 @@ enum Code {
     File(PathBuf),
     Ptx(String),
     Closure { inputs: Vec<Format>, device: Box<dyn Device> },
+    Operator(Box<operator::Compute>),
 }
 
 enum Kernels {
     Declared(Vec<Declaration>, Backend),
     Closure(Box<Subject>),
+    Operator(Box<tensor::Subject>),
 }
 
 impl Check {
@@ -62,7 +68,8 @@ impl Check {
         Check::new(Code::Manifest(path.as_ref().to_owned()))
     }
 
-    /// PTX text that computes `function`: a name from the catalog, or an expression in `x`, `y` and `z`.
+    /// PTX text that computes `function`: a name from the catalog, an expression in `x`, `y` and `z`, or a
+    /// formula over tensors.
     pub fn ptx(function: &str, dtype: Format, text: impl Into<String>) -> Self {
         Check::computing(Code::Ptx(text.into()), function, dtype)
     }
@@ -92,6 +99,26 @@ impl Check {
         Check::closure(function, vec![X::FORMAT, Y::FORMAT], ClosureDevice { compute })
     }
 
+    /// A closure that computes an operator over tensors: a name from the catalog, or a formula.
+    ///
+    /// ```
+    /// use ulpscope::{Check, Format};
+    ///
+    /// let check = Check::operator("sum", Format::F32, |tensors| {
+    ///     let x: Vec<f32> = tensors.get("x");
+    ///     let sums: Vec<f32> = x.chunks(tensors.size("cols")).map(|row| row.iter().sum()).collect();
+    ///     tensors.set("out", &sums);
+    /// });
+    /// check.dim("cols=1..4096").quick().assert();
+    /// ```
+    pub fn operator(
+        function: &str,
+        dtype: Format,
+        compute: impl Fn(&mut Tensors) + Send + Sync + 'static,
+    ) -> Self {
+        Check::computing(Code::Operator(Box::new(compute)), function, dtype)
+    }
+
     fn closure<Out: Element>(function: &str, inputs: Vec<Format>, device: ClosureDevice<Out>) -> Self {
         let dtype = inputs[0];
         let code = Code::Closure { inputs, device: Box::new(device) };
@@ -113,6 +140,19 @@ impl Check {
     /// The entry's parameters, such as `in,out,u32:n`, or a preset such as `candle`.
     pub fn args(self, list: &str) -> Self {
         self.key("args", list)
+    }
+
+    /// An operator's grid and block, as expressions of its sizes: `ceil(n/16),ceil(m/16)` and `16,16`.
+    pub fn launch(self, grid: &str, block: &str) -> Self {
+        self.key("grid", grid).key("block", block)
+    }
+
+    /// Confines a size of an operator: `heads=1`, `depth=1..32`, or `cols=8..65536:8` for multiples of 8.
+    pub fn dim(self, limit: &str) -> Self {
+        let earlier = self.keys.as_ref().ok().and_then(|keys| keys.get("dim"));
+        let earlier =
+            earlier.map(|limits| limits.as_array().cloned().unwrap_or_else(|| vec![limits.clone()]));
+        self.key("dim", [earlier.unwrap_or_default(), vec![limit.into()]].concat())
     }
 
     /// The bound in ULP. The default is 4.
@@ -159,6 +199,7 @@ impl Check {
                 judge_each(&declarations, &backend, &job, |_, judged| add(judged?))?
             }
             Kernels::Closure(subject) => add(elementwise::judge(*subject, &job)?)?,
+            Kernels::Operator(subject) => add(operators::judge(*subject, &job)?)?,
         }
         Ok(report)
     }
@@ -190,7 +231,8 @@ impl Check {
     pub fn fuzzer(self) -> Result<Fuzzer> {
         match self.kernels()? {
             Kernels::Declared(declarations, backend) => Fuzzer::on(&declarations, &backend),
-            Kernels::Closure(subject) => Fuzzer::new(vec![*subject]),
+            Kernels::Closure(subject) => Fuzzer::new(vec![*subject], Vec::new()),
+            Kernels::Operator(subject) => Fuzzer::new(Vec::new(), vec![*subject]),
         }
     }
 
@@ -211,6 +253,12 @@ impl Check {
                 let spec = &mut declaration.spec;
                 spec.name = spec.name.take().or(spec.entry.clone()).or(spec.function.clone());
                 vec![declaration]
+            }
+            Code::Operator(compute) => {
+                ensure!(!keys.contains_key("args"), "a closure takes its tensors by name, not by `args`");
+                let kernel = tensor::Kernel::on_host(&describe(None)?)?;
+                let device = Box::new(OperatorDevice { formula: kernel.formula.clone(), compute });
+                return Ok(Kernels::Operator(Box::new(tensor::Subject::on(kernel, device)?)));
             }
             Code::Closure { inputs, device } => {
                 let kernel = describe(None)?.load_host(&inputs)?;

@@ -14,7 +14,8 @@ use crate::elementwise::compare::{Distribution, Options, compare};
 use crate::elementwise::subject::Subject;
 use crate::format::DEFAULT_SEED;
 use crate::kernel::Declaration;
-use crate::report::comparison;
+use crate::report::{comparison, operator_comparison};
+use crate::tensor::{self, is_operator};
 
 #[derive(Args)]
 pub struct Compare {
@@ -56,6 +57,9 @@ impl Compare {
     pub fn run(self) -> Result<Exit> {
         let declarations = self.declarations()?;
         let backend = Backend::open(self.flags.device)?;
+        if declarations.iter().any(is_operator) {
+            return self.of_operators(&declarations, &backend);
+        }
         let mut subjects = Vec::new();
         for (declaration, name) in declarations.iter().zip(distinct_names(&declarations)) {
             let mut subject = Subject::new(declaration.load()?, &backend)?;
@@ -79,6 +83,32 @@ impl Compare {
         } else {
             Exit::Well
         })
+    }
+
+    fn of_operators(&self, declarations: &[Declaration], backend: &Backend) -> Result<Exit> {
+        ensure!(
+            self.range.is_empty(),
+            "--range is for elementwise kernels: confine an operator with --dim and --domain"
+        );
+        let mut subjects = Vec::new();
+        for (declaration, name) in declarations.iter().zip(distinct_names(declarations)) {
+            ensure!(
+                is_operator(declaration),
+                "{name} is elementwise, and the others are operators over tensors"
+            );
+            subjects.push(tensor::Subject::new(
+                tensor::Kernel { name, ..tensor::Kernel::load(declaration)? },
+                backend,
+            )?);
+        }
+        let found = tensor::compare::compare(&subjects, self.seed)?;
+        match (self.json, self.markdown) {
+            (true, _) => output::json(&found)?,
+            (_, true) => output::print(operator_comparison::markdown(&found))?,
+            _ => output::print(operator_comparison::text(&found))?,
+        }
+        let is_whole = found.kernels.iter().all(|row| row.fault.is_none() && row.unjudged == 0);
+        Ok(if is_whole { Exit::Well } else { Exit::Broken })
     }
 
     /// The kernels in the order given. A file takes the function and formats that the others agree on.

@@ -10,8 +10,8 @@ use serde::Serialize;
 
 use super::exit::Exit;
 use super::flags::KernelFlags;
-use super::output;
 use super::values::Values;
+use super::{output, tensor_file};
 use crate::device::Backend;
 use crate::elementwise::check::launches::{Arrangement, Prober};
 use crate::elementwise::generate::Generator;
@@ -21,6 +21,9 @@ use crate::judge::Kind;
 use crate::report::text;
 use crate::results::Example;
 use crate::store::files::{self, MIB};
+use crate::tensor::evaluate::{Evaluated, evaluate};
+use crate::tensor::search::Tried;
+use crate::tensor::{self, is_operator};
 
 const MAX_LENGTH: u64 = 1 << 24;
 
@@ -37,6 +40,9 @@ pub struct Eval {
     /// Also make one launch of exactly this many elements, repeating the values, and show what it does wrong
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..=MAX_LENGTH))]
     length: Option<u64>,
+    /// Write an operator's outputs to a safetensors file, whatever the verdict
+    #[arg(long, value_name = "FILE")]
+    save: Option<PathBuf>,
     /// Print the results as JSON
     #[arg(long)]
     json: bool,
@@ -62,7 +68,20 @@ impl Eval {
         let declarations = self.flags.select(std::slice::from_ref(&self.kernel))?;
         let backend = Backend::open(self.flags.device)?.for_short_runs();
         let mut rows = Vec::new();
+        if let Some(path) = &self.save {
+            ensure!(
+                matches!(&declarations[..], [only] if is_operator(only)),
+                "--save is for one kernel of an operator over tensors; choose it with --dtype or --kernel"
+            );
+            tensor_file::claim(path, self.values.inputs.as_deref())?;
+        }
         for declaration in &declarations {
+            if is_operator(declaration) {
+                rows.extend(
+                    self.operator_rows(&tensor::Subject::new(tensor::Kernel::load(declaration)?, &backend)?)?,
+                );
+                continue;
+            }
             let subject = Subject::new(declaration.load()?, &backend)?;
             let cases = self.cases(&subject)?;
             let trials = subject.trials(&cases)?;
@@ -82,10 +101,41 @@ impl Eval {
                     failure.into_iter().chain(row.message.clone()).collect::<Vec<_>>().join(": ")
                 };
                 output::remark(format_args!("{} on {}", rows[0].kernel, rows[0].device));
-                output::print(text::examples(rows.iter().map(|row| (&row.example, remark(row)))))?;
+                output::print(match rows[0].example.case {
+                    Some(_) => rows
+                        .iter()
+                        .map(|row| text::tensor_example(&row.example) + &text::visible(&remark(row)) + "\n")
+                        .collect(),
+                    None => text::examples(rows.iter().map(|row| (&row.example, remark(row)))),
+                })?;
             }
         }
         Ok(if rows.iter().any(|row| row.kind.is_some()) { Exit::Broken } else { Exit::Well })
+    }
+
+    fn operator_rows(&self, subject: &tensor::Subject) -> Result<Vec<Row>> {
+        ensure!(
+            self.length.is_none(),
+            "--length is for elementwise kernels: an operator's sizes follow from its tensors"
+        );
+        let case = match &self.artifact {
+            Some(path) => Tried::new(subject).generator.fuzzed(&files::read(path, 16 * MIB)?),
+            None => subject.kernel.reader().case(&self.values.words, self.values.inputs.as_deref())?,
+        };
+        let Evaluated { rows, outputs } = evaluate(subject, case)?;
+        self.save.as_ref().map(|path| tensor_file::save(path, &outputs)).transpose()?;
+        let (kernel, device, inexact) = (&subject.kernel.name, subject.device.name(), subject.is_inexact());
+        Ok(rows
+            .into_iter()
+            .map(|(example, kind, message)| Row {
+                example,
+                kernel: kernel.clone(),
+                device,
+                kind,
+                inexact,
+                message,
+            })
+            .collect())
     }
 
     fn cases(&self, subject: &Subject) -> Result<Vec<Case>> {

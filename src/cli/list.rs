@@ -10,6 +10,8 @@ use super::output;
 use crate::kernel::bundled;
 use crate::oracle::catalog;
 use crate::report::text;
+use crate::tensor::catalog::{OPERATORS, Operator};
+use crate::tensor::formula::Formula;
 
 #[derive(Args)]
 pub struct List {
@@ -28,18 +30,34 @@ impl List {
             let kernels = bundled::all().iter().map(|kernel| {
                 json!({"name": kernel.name(), "function": kernel.spec.function, "dtype": kernel.spec.dtype})
             });
-            output::json(&json!({"functions": functions.collect_vec(), "kernels": kernels.collect_vec()}))?;
+            let operators = OPERATORS
+                .iter()
+                .map(|own| json!({"name": own.name, "definition": own.summary, "formula": own.formula}));
+            let (functions, operators) = (functions.collect_vec(), operators.collect_vec());
+            output::json(
+                &json!({"functions": functions, "operators": operators, "kernels": kernels.collect_vec()}),
+            )?;
         } else {
-            let rows = functions.map(|function| {
-                let endings = bundled::of_function(function.name)
-                    .iter()
-                    .map(|kernel| kernel.name().replacen(function.name, "", 1))
-                    .join(" ");
-                vec![function.name.to_owned(), endings, function.definition.to_owned()]
-            });
-            let heading = ["FUNCTION", "BUNDLED KERNELS", "DEFINITION"].map(String::from).to_vec();
-            output::print(text::table(&[heading].into_iter().chain(rows).collect_vec()))?;
+            output::print(table(
+                "FUNCTION",
+                functions.map(|function| (function.name, function.definition.to_owned())),
+            ))?;
+            let described = |own: &'static Operator| {
+                Ok((own.name, format!("{}: {}", Formula::parse(own.name)?.signature(), own.summary)))
+            };
+            let operators = OPERATORS.iter().map(described).collect::<Result<Vec<_>>>()?;
+            output::print(format!("\n{}", table("OPERATOR", operators.into_iter())))?;
         }
         Ok(Exit::Well)
     }
+}
+
+fn table(title: &str, defined: impl Iterator<Item = (&'static str, String)>) -> String {
+    let rows = defined.map(|(name, definition)| {
+        let endings =
+            bundled::of_function(name).iter().map(|kernel| kernel.name().replacen(name, "", 1)).join(" ");
+        vec![name.to_owned(), endings, definition]
+    });
+    let heading = [title, "BUNDLED KERNELS", "DEFINITION"].map(String::from).to_vec();
+    text::table(&[heading].into_iter().chain(rows).collect_vec())
 }

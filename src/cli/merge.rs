@@ -10,7 +10,8 @@ use super::output;
 use super::sinks::Sinks;
 use crate::elementwise::sweep::merge;
 use crate::report::text;
-use crate::results::Results;
+use crate::results::{Outcome, Results};
+use crate::tensor;
 
 #[derive(Args)]
 pub struct Merge {
@@ -27,7 +28,7 @@ pub struct Merge {
 impl Merge {
     pub fn run(self) -> Result<Exit> {
         let (_, exit) = self.sinks.deliver(self.json, |results| {
-            let mut shards = Vec::new();
+            let mut shards: Vec<Outcome> = Vec::new();
             for file in &self.files {
                 let shard = Results::read(file)?;
                 if let Some(error) = shard.errors.first() {
@@ -36,7 +37,8 @@ impl Merge {
                 shards.extend(shard.kernels);
                 results.uncovered = shard.uncovered;
             }
-            results.kernels = merge(shards)?;
+            let (operators, elementwise) = shards.into_iter().partition(|outcome| outcome.operator.is_some());
+            results.kernels = [merge(elementwise)?, tensor::shards::merge(operators)?].concat();
             if !self.json {
                 output::print(results.kernels.iter().map(text::outcome).collect::<String>())?;
             }

@@ -18,6 +18,7 @@ mod resume;
 mod run;
 mod sinks;
 mod sweep;
+mod tensor_file;
 mod terms;
 mod values;
 

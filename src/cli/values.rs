@@ -11,10 +11,10 @@ use crate::oracle::Reference;
 
 #[derive(Args, Clone)]
 pub struct Values {
-    /// Each case's arguments: decimals, hex floats, nan, inf, or raw bits as bits:7fc00001
+    /// Each case's arguments: decimals, hex floats, nan, inf, or raw bits as bits:7fc00001. For an operator, each input: 'x=[[1,2],[3,4]]' eps=1e-5
     #[arg(value_name = "VALUES")]
     pub words: Vec<String>,
-    /// Read cases from a file, one a line
+    /// Read cases from a file, one a line; for an operator, its tensors from a safetensors file
     #[arg(long, value_name = "FILE")]
     pub inputs: Option<PathBuf>,
 }

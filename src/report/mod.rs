@@ -6,5 +6,6 @@ pub mod explanation;
 pub mod html;
 pub mod junit;
 pub mod markdown;
+pub mod operator_comparison;
 pub mod plot;
 pub mod text;

@@ -6,7 +6,7 @@ use anstyle::{AnsiColor, Style};
 use itertools::Itertools;
 
 use crate::format::decimal;
-use crate::results::{Decimals, Example, Finding, Outcome, Results, Span, TensorCase, Uncovered};
+use crate::results::{Decimals, Example, Finding, Outcome, Results, Span, TensorCase, Uncovered, WorstError};
 
 const GOOD: Style = AnsiColor::Green.on_default().bold();
 const BAD: Style = AnsiColor::Red.on_default().bold();
@@ -44,6 +44,10 @@ pub fn count(number: u64) -> String {
 
 pub fn ulp(error: f64) -> String {
     if error < 1e5 { format!("{error:.4}") } else { format!("{error:.4e}") }
+}
+
+pub fn worst_error(worst: &WorstError) -> String {
+    ulp(worst.ulp) + if worst.has_other_fault { " and other faults" } else { "" }
 }
 
 pub fn inputs(number: u64) -> String {
@@ -129,6 +133,11 @@ fn tensor_rows(case: &TensorCase, text: &Decimals) -> Vec<Vec<String>> {
     let result =
         result.map(|(element, got, want)| ("at".to_owned(), format!("{element}: got {got}, want {want}")));
     case.lines.iter().cloned().chain(result).map(|(label, line)| vec![String::new(), label, line]).collect()
+}
+
+/// A case of an operator over tensors, with its results.
+pub fn tensor_example(example: &Example) -> String {
+    table(&example_rows("", example).into_iter().map(|row| row[1..].to_vec()).collect_vec())
 }
 
 /// The lines under a finding's heading.

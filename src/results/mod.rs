@@ -1,5 +1,6 @@
 //! Outcomes and snapshots, as plain data.
 
+pub mod corpus_file;
 mod document;
 mod example;
 mod finding;

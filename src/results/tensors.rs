@@ -30,6 +30,7 @@ pub struct TensorCase {
 /// Nested lists. `want` has null where nothing is promised.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct OutputTensor {
+    #[serde(default, skip_serializing_if = "Value::is_null")]
     pub got: Value,
     pub want: Value,
 }

@@ -11,6 +11,7 @@ use std::time::Instant;
 use anyhow::{Result, ensure};
 use rustc_hash::FxBuildHasher;
 
+use super::fuzz_operator::OperatorTarget;
 use crate::device::{Backend, Choice};
 use crate::elementwise::conclude::findings;
 use crate::elementwise::generate::{Generator, corpus};
@@ -18,9 +19,11 @@ use crate::elementwise::subject::{Subject, Trial};
 use crate::elementwise::summary::Summary;
 use crate::elementwise::trace::{Site, Tracer};
 use crate::format::Case;
-use crate::kernel::{Declaration, file_stem};
+use crate::kernel::{Declaration, Origin, file_stem};
 use crate::report::text;
+use crate::results::Finding;
 use crate::store::files;
+use crate::tensor::{self, is_operator};
 
 /// Formats with no more inputs than this are left to `check`, which tries them all.
 const TOO_FEW_TO_FUZZ: usize = 1 << 16;
@@ -36,6 +39,7 @@ struct Target {
 
 pub struct Fuzzer {
     targets: Vec<Target>,
+    operators: Vec<OperatorTarget>,
     judged: AtomicU64,
     start: Instant,
 }
@@ -47,13 +51,17 @@ impl Fuzzer {
     }
 
     pub(crate) fn on(declarations: &[Declaration], backend: &Backend) -> Result<Self> {
-        let subjects = declarations.iter().map(|declaration| Subject::new(declaration.load()?, backend));
-        Fuzzer::new(subjects.collect::<Result<_>>()?)
+        let (operators, elementwise): (Vec<_>, Vec<_>) =
+            declarations.iter().partition(|own| is_operator(own));
+        let subjects = elementwise.into_iter().map(|declaration| Subject::new(declaration.load()?, backend));
+        let operators =
+            operators.into_iter().map(|own| tensor::Subject::new(tensor::Kernel::load(own)?, backend));
+        Fuzzer::new(subjects.collect::<Result<_>>()?, operators.collect::<Result<_>>()?)
     }
 
     /// The subjects are kept until the process ends, as a fuzz target's state is.
-    pub fn new(subjects: Vec<Subject>) -> Result<Self> {
-        ensure!(!subjects.is_empty(), "there is no kernel to fuzz");
+    pub(crate) fn new(subjects: Vec<Subject>, operators: Vec<tensor::Subject>) -> Result<Self> {
+        ensure!(subjects.len() + operators.len() > 0, "there is no kernel to fuzz");
         let target = |subject: &'static Subject| {
             let generator = Generator::new(&subject.kernel, None)?;
             let tracer = subject
@@ -67,7 +75,8 @@ impl Fuzzer {
         if targets.iter().any(is_large) {
             targets.retain(is_large);
         }
-        Ok(Fuzzer { targets, judged: AtomicU64::new(0), start: Instant::now() })
+        let operators = operators.leak().iter().map(OperatorTarget::new).collect();
+        Ok(Fuzzer { targets, operators, judged: AtomicU64::new(0), start: Instant::now() })
     }
 
     /// Writes each kernel's corpus and special values into libFuzzer's corpus folder.
@@ -85,13 +94,28 @@ impl Fuzzer {
                 }
             }
         }
-        Ok(())
+        self.operators.iter().try_for_each(|target| target.seed(folder))
     }
 
     /// Judges the cases that `bytes` decode to. The error of a broken contract is its minimized finding.
     ///
     /// `counters` are libFuzzer's extra counters, and may be empty.
     pub fn run(&self, bytes: &[u8], counters: &[AtomicU8]) -> Result<()> {
+        let mark = |target: usize, feature: (u8, i32, u16)| {
+            if let Some(place) =
+                (FxBuildHasher.hash_one((target, feature)) as usize).checked_rem(counters.len())
+            {
+                counters[place].store(1, Ordering::Relaxed);
+            }
+        };
+        for (index, target) in (self.targets.len()..).zip(&self.operators) {
+            let (judged, findings) = target.run(bytes, |feature| mark(index, feature))?;
+            ensure!(
+                findings.is_empty(),
+                report(&target.subject.kernel.name, &target.subject.kernel.origin, &findings)
+            );
+            self.count(judged, target.subject.device.name());
+        }
         for (index, target) in self.targets.iter().enumerate() {
             let mut cases = target.generator.cases(bytes);
             cases.sort_by_key(|case| target.subject.kernel.launch_key(case));
@@ -104,23 +128,18 @@ impl Fuzzer {
                 anyhow::bail!(target.failure(&cases, &trials)?);
             }
             if !counters.is_empty() {
-                let mark = |feature: (u8, i32, u16)| {
-                    counters[FxBuildHasher.hash_one((index, feature)) as usize % counters.len()]
-                        .store(1, Ordering::Relaxed);
-                };
-                target.features(&cases, &trials, mark)?;
+                target.features(&cases, &trials, |feature| mark(index, feature))?;
             }
-            self.count(cases.len() as u64);
+            self.count(cases.len() as u64, target.subject.device.name());
         }
         Ok(())
     }
 
-    fn count(&self, values: u64) {
+    fn count(&self, values: u64, device: &str) {
         let before = self.judged.fetch_add(values, Ordering::Relaxed);
         let now = before + values;
         if now >= FIRST_REPORT && now.leading_zeros() < before.leading_zeros() {
             let rate = text::count((now as f64 / self.start.elapsed().as_secs_f64()) as u64);
-            let device = self.targets[0].subject.device.name();
             eprintln!("ulpscope: {} values judged on the {device}, {rate} a second", text::count(now));
         }
     }
@@ -131,21 +150,7 @@ impl Target {
         let kernel = &self.subject.kernel;
         let found =
             findings(self.subject, &self.generator, &Summary::of(self.subject, cases, trials), false)?;
-        let describe = |finding| {
-            format!(
-                "FAIL {}  {}\n{}",
-                kernel.name,
-                text::finding_heading(finding),
-                text::finding_details(finding)
-            )
-        };
-        let mut report: String = found.iter().map(describe).collect();
-        if let (Ok(words), false) =
-            (shlex::try_join(kernel.origin.words.iter().map(String::as_str)), kernel.origin.words.is_empty())
-        {
-            report += &format!("  artifact  ulpscope eval {words} --artifact FILE\n");
-        }
-        Ok(report)
+        Ok(report(&kernel.name, &kernel.origin, &found))
     }
 
     fn features(&self, cases: &[Case], trials: &[Trial], mark: impl Fn((u8, i32, u16))) -> Result<()> {
@@ -166,4 +171,12 @@ impl Target {
         }
         Ok(())
     }
+}
+
+fn report(name: &str, origin: &Origin, findings: &[Finding]) -> String {
+    let describe = |finding| {
+        format!("FAIL {name}  {}\n{}", text::finding_heading(finding), text::finding_details(finding))
+    };
+    let artifact = Finding::replay_command(origin, ["--artifact", "FILE"].map(String::from));
+    findings.iter().map(describe).chain(artifact.map(|command| format!("  artifact  {command}\n"))).collect()
 }

@@ -3,8 +3,10 @@
 pub mod accept;
 pub mod elementwise;
 pub mod fuzz;
+mod fuzz_operator;
 pub mod init;
 pub mod job;
+pub mod operators;
 pub mod run;
 pub mod select;
 mod snapshots;

@@ -8,12 +8,13 @@ use std::thread;
 
 use anyhow::{Result, ensure};
 
-use super::elementwise;
 use super::job::{Job, Judged, STOP, Strategy};
+use super::{elementwise, operators};
 use crate::device::{Backend, gpu};
 use crate::elementwise::subject::Subject;
 use crate::kernel::Declaration;
 use crate::store::files;
+use crate::tensor::{self, is_operator};
 
 /// The same as a main thread's, on which a lone kernel is judged.
 const STACK_BYTES: usize = 8 << 20;
@@ -21,7 +22,10 @@ const STACK_BYTES: usize = 8 << 20;
 pub fn judge(declaration: &Declaration, backend: &Backend, job: &Job) -> Result<Judged> {
     let is_check = matches!(job.strategy, Strategy::Check { .. });
     let backend = &if is_check { backend.for_short_runs() } else { *backend };
-    let judged = elementwise::judge(Subject::new(declaration.load()?, backend)?, job)?;
+    let judged = match is_operator(declaration) {
+        true => operators::judge(tensor::Subject::new(tensor::Kernel::load(declaration)?, backend)?, job)?,
+        false => elementwise::judge(Subject::new(declaration.load()?, backend)?, job)?,
+    };
     ensure!(
         !(gpu::is_lost() && judged.outcome.device == "gpu" && judged.outcome.passed()),
         "a fault or hang that the contract allows ended the GPU's work early; try --device cpu"

@@ -42,7 +42,10 @@ fn main() -> Result<()> {
     };
     ensure!(!hardware(true).is_empty(), "give the JSON files of both checks");
     print!("{}", INTRODUCTION.replace("{ours}", &hardware(false)).replace("{pytorch}", &hardware(true)));
-    let mut left = bundled::all().iter().collect_vec();
+    let mut left = bundled::all()
+        .iter()
+        .filter(|kernel| !ulpscope::internals::tensor::is_operator(kernel))
+        .collect_vec();
     for (folder, heading) in GROUPS {
         let group = left.extract_if(.., |kernel| kernel.folder.folder().ends_with(folder)).collect_vec();
         print!("\n## {heading}\n\n{}", table(&group, &outcomes)?);

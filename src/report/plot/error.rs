@@ -1,24 +1,23 @@
-//! The error against the first argument.
+//! The error against the first argument, or for an operator against its sizes.
 
 use anyhow::Result;
 use itertools::Itertools;
 use plotters::prelude::*;
 
+use super::canvas::{Area, BOUND, CLASS_ERROR, Chart, INK, LEGEND_HEIGHT, chart, draw_legend, font, svg};
+use super::operator::draw_against_size;
 use super::ruler::{ErrorScale, InputScale};
-use super::{Area, CLASS_ERROR, Chart, INK, chart, font, svg};
 use crate::format::{Format, decimal};
 use crate::report::text::{self, visible};
 use crate::results::{Outcome, Span};
 
 const SIZE: (u32, u32) = (900, 290);
-const LEGEND_HEIGHT: u32 = 22;
 const TITLE_HEIGHT: u32 = 34;
 
 /// Binades that fall within one of this many columns are drawn as the worst of them.
 const COLUMNS: f64 = 400.0;
 
 const ERROR: RGBColor = RGBColor(0x25, 0x6f, 0xb8);
-const BOUND: RGBColor = RGBColor(0xd9, 0x77, 0x06);
 const LANDMARK: RGBColor = RGBColor(0x2b, 0x9a, 0x66);
 
 /// The plot for a page, which has its own heading.
@@ -54,6 +53,9 @@ fn ends(span: &Span) -> Option<[f64; 2]> {
 }
 
 fn draw(area: &Area, outcome: &Outcome) -> Result<()> {
+    if let Some(figures) = &outcome.operator {
+        return draw_against_size(area, outcome, figures);
+    }
     let peaks = outcome
         .binades
         .iter()
@@ -136,15 +138,5 @@ fn draw_peaks(chart: &mut Chart, peaks: &[(f64, f64)], bands: &[[f64; 2]], colum
         outline.iter().circular_tuple_windows().filter(|(a, b, c)| row(a) != row(b) || row(b) != row(c));
     let corners = corners.map(|(_, corner, _)| *corner).collect_vec();
     chart.draw_series([Polygon::new(corners, ERROR.mix(0.75).filled())])?;
-    Ok(())
-}
-
-fn draw_legend(area: &Area, keys: &[(String, RGBColor)]) -> Result<()> {
-    let mut left = 66;
-    for (words, colour) in keys {
-        area.draw(&Rectangle::new([(left, 7), (left + 11, 18)], colour.mix(0.8).filled()))?;
-        area.draw_text(words, &font(15), (left + 16, 8))?;
-        left += 40 + 6 * words.len() as i32;
-    }
     Ok(())
 }

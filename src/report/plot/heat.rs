@@ -4,8 +4,8 @@ use anyhow::Result;
 use itertools::Itertools;
 use plotters::prelude::*;
 
+use super::canvas::{LEVEL_COLOURS, chart, svg};
 use super::ruler::Ruler;
-use super::{LEVEL_COLOURS, chart, svg};
 use crate::elementwise::summary::HeatMap;
 use crate::format::decimal;
 use crate::results::Outcome;

@@ -1,0 +1,11 @@
+//! Shapes and values that break kernels. All choices come from `Arbitrary`'s bytes, so `check` and the fuzzer share them.
+
+mod family;
+mod recipe;
+mod sizes;
+#[cfg(test)]
+mod tests;
+
+pub use family::{Family, edge, normal, unit};
+pub use recipe::{Generator, RECIPE_BYTES, Recipe};
+pub use sizes::{Budget, grant, tiles_of};

@@ -1,0 +1,14 @@
+//! How a kernel wants to be launched, as `--args`, `--grid`, `--block`, `--shared-bytes` and `--dim` say.
+
+mod arguments;
+mod expression;
+mod geometry;
+mod limit;
+mod staging;
+mod strides;
+#[cfg(test)]
+mod tests;
+
+pub use arguments::{Arguments, Passing};
+pub use geometry::{Geometry, Grid};
+pub use limit::SizeLimit;
