@@ -7,6 +7,16 @@ use crate::judge::Kind;
 pub struct Misbehaviour {
     pub kind: Kind,
     pub message: String,
+    /// What sort of access it was, such as a store to `out`, where the device can tell.
+    pub what: Option<String>,
+    /// How many bytes past its buffer an access went, where the device can tell.
+    pub size: f64,
+}
+
+impl Misbehaviour {
+    pub fn new(kind: Kind, message: impl Into<String>) -> Self {
+        Misbehaviour { kind, message: message.into(), what: None, size: 0.0 }
+    }
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -25,6 +35,6 @@ pub enum RunError {
 
 impl RunError {
     pub fn misbehaved(kind: Kind, message: impl Into<String>) -> Self {
-        RunError::Misbehaved(Misbehaviour { kind, message: message.into() })
+        RunError::Misbehaved(Misbehaviour::new(kind, message))
     }
 }

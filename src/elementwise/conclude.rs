@@ -108,6 +108,14 @@ pub fn findings(
             true => tally.extent(kernel.inputs[0], MAX_INTERVALS),
             false => minimizer.extent(tally, &smallest)?,
         };
+        let args = kernel.args(&tally.witness.case);
+        let is_limited = |known: &Known| known.kind == kind && known.scope.contains(&args);
+        let worse = kernel
+            .contract
+            .known
+            .iter()
+            .any(is_limited)
+            .then(|| "worse than what was accepted there".to_owned());
         let undecided = (kind == Kind::Unjudged).then(|| UNDECIDED.to_owned());
         Ok(Finding {
             kind,
@@ -117,7 +125,7 @@ pub fn findings(
             extent: Span::all(kernel.inputs[0], &extent),
             length: None,
             replay: replay(kernel, &[smallest.case], None),
-            message: smallest.message.or(undecided),
+            message: smallest.message.or(undecided).or(worse),
         })
     };
     summary

@@ -9,9 +9,10 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::batch::Batch;
+use super::limits;
 use crate::device::{Backend, CpuDevice, Device, Misbehaviour, RunError, Unwritten};
 use crate::format::{Case, Value};
-use crate::judge::contract::{Evidence, Verdict};
+use crate::judge::contract::{Evidence, Known, Verdict};
 use crate::judge::{Kind, Measure};
 use crate::kernel::Kernel;
 use crate::oracle::{Truth, Undecided};
@@ -92,7 +93,8 @@ pub struct Subject {
 }
 
 impl Subject {
-    pub fn new(kernel: Kernel, backend: &Backend) -> Result<Self> {
+    pub fn new(mut kernel: Kernel, backend: &Backend) -> Result<Self> {
+        limits::apply_stored(&mut kernel)?;
         let harmless = || {
             let ones =
                 std::array::from_fn(|index| kernel.inputs.get(index).map_or(0, |format| format.nearest(1.0)));
@@ -203,9 +205,33 @@ impl Subject {
             return Ok(vec![NOT_RUN; cases.len()]);
         }
         match self.launch(cases, cases.len().next_multiple_of(self.kernel.whole_blocks())) {
-            Ok(outputs) => Ok(outputs.into_iter().take(cases.len()).map(Attempt::Own).collect()),
+            Ok(outputs) => self.fill_in(cases, outputs, budget),
             Err(error) => self.blame(cases, error, budget),
         }
+    }
+
+    /// Where it is accepted that some places of a launch are not written, the cases that stood there run again.
+    fn fill_in(&self, cases: &[Case], outputs: Vec<Output>, budget: &AtomicI32) -> Result<Vec<Attempt>> {
+        let mut attempts: Vec<Attempt> =
+            outputs.iter().take(cases.len()).cloned().map(Attempt::Own).collect();
+        let skips_places = |known: &Known| known.kind == Kind::Unwritten && known.launches.is_some();
+        if !self.kernel.contract.known.iter().any(skips_places) {
+            return Ok(attempts);
+        }
+        // The padding repeats the cases.
+        for (index, output) in
+            outputs.into_iter().enumerate().skip(cases.len()).filter(|(_, output)| output.is_ok())
+        {
+            if attempts[index % cases.len()].misbehaved() {
+                attempts[index % cases.len()] = Attempt::Own(output);
+            }
+        }
+        let left: Vec<usize> = (0..cases.len()).filter(|&index| attempts[index].misbehaved()).collect();
+        if (1..cases.len()).contains(&left.len()) {
+            let again = self.isolate(&left.iter().map(|&index| cases[index]).collect::<Vec<_>>(), budget)?;
+            left.into_iter().zip(again).for_each(|(index, attempt)| attempts[index] = attempt);
+        }
+        Ok(attempts)
     }
 
     /// Finds which of the cases of a failed launch made it fail. The first culprit is always found.
@@ -242,7 +268,7 @@ impl Subject {
             (0..len).map(|index| Ok(self.kernel.output.load(results, index))).collect();
         for Unwritten { index, .. } in unwritten {
             let message = format!("element {index} of {len} was not written");
-            outputs[index] = Err(Gap::Misbehaved(Arc::new(Misbehaviour { kind: Kind::Unwritten, message })));
+            outputs[index] = Err(Gap::Misbehaved(Arc::new(Misbehaviour::new(Kind::Unwritten, message))));
         }
         Ok(outputs)
     }

@@ -87,7 +87,7 @@ impl Selection {
         } else if self.words.is_empty() {
             ensure!(
                 Path::new(DEFAULT_MANIFEST).exists(),
-                "there is no {DEFAULT_MANIFEST} here: name a kernel, write one with `ulpscope init`, or ask for \
+                "there is no {DEFAULT_MANIFEST} here: name the kernels, write it with `ulpscope init`, or ask for \
                  the bundled kernels with --bundled"
             );
             selected = self.listed(DEFAULT_MANIFEST)?;

@@ -29,13 +29,17 @@ pub fn consult(name: &str, origin: &Origin, job: &Job, judged: &mut Judged) -> R
     }
     let Some(folder) = &origin.snapshots else { return Ok(()) };
     let advice = if origin.manifest.is_some() { "; `check --accept` records this run" } else { "" };
-    match (snapshot::load(folder, name)?, observation) {
+    let accepted = snapshot::load(folder, name);
+    // A run that has nothing to compare needs only that there is one.
+    if observation.is_none() && !matches!(accepted, Ok(None)) {
+        return Ok(());
+    }
+    match (accepted?, observation) {
         (Some(accepted), Some(observation)) => {
             let drift = snapshot::between(&accepted, observation);
             outcome.notes.extend(drift.changed.then(|| format!("differs from its snapshot{advice}")));
             outcome.snapshot = Some(drift);
         }
-        (Some(_), None) => {}
         (None, _) if !origin.needs_snapshot => {}
         (None, _) if origin.manifest.is_some() && is_ci() && !job.accept_known => {
             let missing = "its snapshot is missing, which fails in CI: commit what `check --accept` writes, or say \
@@ -43,7 +47,7 @@ pub fn consult(name: &str, origin: &Origin, job: &Job, judged: &mut Judged) -> R
             outcome.snapshot = Some(Drift { changed: true, worse: vec![missing.into()], better: Vec::new() });
         }
         (None, Some(_)) => outcome.notes.push(format!("has no snapshot{advice}")),
-        (None, None) => {}
+        (_, None) => {}
     }
     Ok(())
 }

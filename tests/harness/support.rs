@@ -22,6 +22,10 @@ impl Ran {
 
 /// Runs a command line in `folder`, with any GPU hidden.
 pub fn run(folder: &Path, line: &str) -> Ran {
+    run_with(folder, line, &[])
+}
+
+pub fn run_with(folder: &Path, line: &str, variables: &[(&str, &str)]) -> Ran {
     let words = shlex::split(line.trim_start_matches("ulpscope ")).unwrap();
     let mut command = Command::new(env!("CARGO_BIN_EXE_ulpscope"));
     let output = command
@@ -29,6 +33,7 @@ pub fn run(folder: &Path, line: &str) -> Ran {
         .current_dir(folder)
         .env("CUDA_VISIBLE_DEVICES", "")
         .env_remove("CI")
+        .envs(variables.iter().copied())
         .output()
         .unwrap();
     let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::tried::Tried;
 use crate::device::RunError;
@@ -14,7 +14,7 @@ use crate::elementwise::minimize::simpler;
 use crate::elementwise::subject::{Gap, Subject};
 use crate::format::{Case, Random};
 use crate::judge::Kind;
-use crate::judge::contract::Verdict;
+use crate::judge::contract::{LaunchFault, Verdict};
 use crate::results::{Example, Finding};
 
 /// Past what 16 bits can index.
@@ -34,7 +34,7 @@ pub struct Arrangement {
 /// What an arrangement did wrong.
 #[derive(Clone)]
 pub struct Flaw {
-    pub kind: Kind,
+    pub fault: LaunchFault,
     pub case: Case,
     pub got: Option<u64>,
     pub message: String,
@@ -58,14 +58,16 @@ impl<'a> Prober<'a> {
         Ok(self.alone[case])
     }
 
-    /// The first flaw of each kind.
+    /// The worst flaw of each kind.
     pub fn flaws(&mut self, arrangement: &Arrangement) -> Result<Vec<Flaw>> {
         let (format, len) = (self.subject.kernel.output, arrangement.len);
+        let fault = |kind, size| LaunchFault { kind, length: len as u64, size, what: None };
         let outputs = match self.subject.launch(&arrangement.cases, len) {
             Ok(outputs) => outputs,
             Err(RunError::Misbehaved(stop)) => {
+                let fault = LaunchFault { what: stop.what, ..fault(stop.kind, stop.size) };
                 return Ok(vec![Flaw {
-                    kind: stop.kind,
+                    fault,
                     case: arrangement.cases[0],
                     got: None,
                     message: stop.message,
@@ -76,30 +78,48 @@ impl<'a> Prober<'a> {
         };
         let alone: Vec<Option<u64>> =
             arrangement.cases.iter().take(len).map(|case| self.alone(case)).try_collect()?;
-        let mut flaws: Vec<Flaw> = Vec::new();
+        let (mut unwritten, mut moved): (Option<Flaw>, Option<Flaw>) = (None, None);
+        let mut weighed = FxHashSet::default();
         for (index, (output, (&case, alone))) in
             outputs.into_iter().zip(arrangement.cases.iter().zip(alone).cycle()).enumerate()
         {
-            let is_new = |kind| flaws.iter().all(|flaw| flaw.kind != kind);
             match (output, alone) {
-                (Err(Gap::Misbehaved(gap)), _) if is_new(gap.kind) => {
-                    flaws.push(Flaw { kind: gap.kind, case, got: None, message: gap.message.clone() });
+                (Err(Gap::Misbehaved(gap)), _) => {
+                    let first = || Flaw {
+                        fault: fault(gap.kind, 0.0),
+                        case,
+                        got: None,
+                        message: gap.message.clone(),
+                    };
+                    unwritten.get_or_insert_with(first).fault.size += 1.0;
                 }
-                (Ok(got), Some(alone)) if !format.same(got, alone) && is_new(Kind::Position) => {
-                    let [here, there] = [got, alone].map(|bits| format.decimal(bits));
-                    let message =
-                        format!("element {index} of {len} is {here}, but the same input alone gives {there}");
-                    flaws.push(Flaw { kind: Kind::Position, case, got: Some(got), message });
+                (Ok(got), Some(alone)) if !format.same(got, alone) && weighed.insert((case, got)) => {
+                    let size = self.excess(&case, got);
+                    if moved.as_ref().is_none_or(|worst| size > worst.fault.size) {
+                        let [here, there] = [got, alone].map(|bits| format.decimal(bits));
+                        let apart = format.steps_between(got, alone);
+                        let message = format!(
+                            "element {index} of {len} is {here}, but the same input alone gives {there}, {apart} float(s) away"
+                        );
+                        moved =
+                            Some(Flaw { fault: fault(Kind::Position, size), case, got: Some(got), message });
+                    }
                 }
                 _ => {}
             }
         }
-        Ok(flaws)
+        Ok(unwritten.into_iter().chain(moved).collect())
+    }
+
+    /// The error in ULP of a result that the contract would not allow even if it stood still; otherwise zero.
+    fn excess(&self, case: &Case, got: u64) -> f64 {
+        let broken = self.subject.judge(case, got).ok().filter(|sample| sample.verdict.broken().is_some());
+        broken.map_or(0.0, |sample| sample.measure.finite_ulp().unwrap_or(f64::MAX))
     }
 
     pub fn verdict(&self, flaw: &Flaw) -> Verdict {
         let kernel = &self.subject.kernel;
-        kernel.contract.admit(flaw.kind, &kernel.args(&flaw.case), None)
+        kernel.contract.admit_launch(&flaw.fault, &kernel.args(&flaw.case))
     }
 
     /// Replaces `best` by the first of `arrangements` that breaks the contract in the same way.
@@ -111,7 +131,7 @@ impl<'a> Prober<'a> {
         for arrangement in arrangements {
             let flaws = self.flaws(&arrangement)?;
             if let Some(flaw) =
-                flaws.into_iter().find(|flaw| self.verdict(flaw) == Verdict::Broken(best.1.kind))
+                flaws.into_iter().find(|flaw| self.verdict(flaw) == Verdict::Broken(best.1.fault.kind))
             {
                 *best = (arrangement, flaw);
                 return Ok(true);
@@ -169,7 +189,7 @@ impl<'a> Prober<'a> {
             count: 1,
             length: Some(arrangement.len),
             replay,
-            ..Finding::general(flaw.kind, flaw.message)
+            ..Finding::general(flaw.fault.kind, flaw.message)
         }
     }
 }
@@ -180,6 +200,8 @@ pub struct Probed {
     pub findings: Vec<Finding>,
     /// The known deviations that occurred, by index.
     pub known: Vec<usize>,
+    /// Every fault, whatever the contract forgives.
+    pub faults: Vec<LaunchFault>,
 }
 
 pub fn probe(tried: &Tried, random: &mut Random, repeats: usize) -> Result<Probed> {
@@ -188,6 +210,7 @@ pub fn probe(tried: &Tried, random: &mut Random, repeats: usize) -> Result<Probe
     let mut first: BTreeMap<Kind, (Arrangement, Flaw)> = BTreeMap::new();
     for arrangement in arrangements(tried, random, repeats)? {
         for flaw in prober.flaws(&arrangement)? {
+            probed.faults.push(flaw.fault.clone());
             match prober.verdict(&flaw) {
                 Verdict::Broken(kind) => drop(first.entry(kind).or_insert((arrangement.clone(), flaw))),
                 Verdict::Known(index) => probed.known.push(index),

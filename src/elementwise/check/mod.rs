@@ -14,10 +14,11 @@ use itertools::Itertools;
 use crate::elementwise::conclude::{conclude, findings, stale_deviations};
 use crate::elementwise::generate::{Generator, corpus, with};
 use crate::elementwise::observe::observation;
-use crate::elementwise::subject::Subject;
+use crate::elementwise::subject::{Subject, Trial};
 use crate::format::{Case, DEFAULT_SEED, Random};
-use crate::results::Outcome;
+use crate::judge::contract::LaunchFault;
 use crate::results::snapshot::Observation;
+use crate::results::{Group, Outcome};
 use tried::Tried;
 
 /// A kernel with no more inputs than this is checked on all of them.
@@ -62,6 +63,9 @@ pub struct Checked {
     pub observation: Option<Observation>,
     /// Why the outcome is inexact, and by how much.
     pub fusing_note: Option<String>,
+    /// All that was seen, whatever the contract forgives.
+    pub trials: Vec<(Case, Trial)>,
+    pub launch_faults: Vec<LaunchFault>,
 }
 
 pub fn check(subject: &Subject, options: &Options) -> Result<Checked> {
@@ -91,6 +95,24 @@ pub fn check(subject: &Subject, options: &Options) -> Result<Checked> {
             |index, _: &_| tried.summary.known.contains_key(&index) || probed.known.contains(&index);
         outcome.findings.extend(stale_deviations(&subject.kernel, &generator, occurred));
     }
+    for (index, count) in probed
+        .known
+        .iter()
+        .counts()
+        .into_iter()
+        .sorted()
+        .filter(|(index, _)| !tried.summary.known.contains_key(index))
+    {
+        let known = &subject.kernel.contract.known[*index];
+        let (extent, example, reason) = (Vec::new(), Default::default(), Some(known.reason.clone()));
+        outcome.known_deviations.push(Group {
+            kind: known.kind,
+            count: count as u64,
+            extent,
+            example,
+            reason,
+        });
+    }
     outcome.unreached_branches = unreached;
     let fusing_note = fusing::weigh(&tried, &mut outcome)?;
     outcome.inexact = fusing_note.is_some();
@@ -99,7 +121,7 @@ pub fn check(subject: &Subject, options: &Options) -> Result<Checked> {
     let unwatched =
         "the code's own branches, races and unset reads, for want of PTX that the CPU device runs";
     outcome.coverage.not_tried.extend((!is_watched).then(|| unwatched.into()));
-    Ok(Checked { outcome, observation, fusing_note })
+    Ok(Checked { outcome, observation, fusing_note, trials: tried.entries, launch_faults: probed.faults })
 }
 
 /// Sums up the fixed inputs alone, so that neither the corpus nor the search moves a snapshot.
@@ -147,5 +169,14 @@ fn contract_cases(tried: &Tried, random: &mut Random, count: usize) -> Vec<Case>
         }
         cases.extend(inside);
     }
+    // A cap's box can be far too small for the generator to meet.
+    let caps = kernel.contract.known.iter().flat_map(|known| known.caps.iter()).collect_vec();
+    let mut drawn = generator.random(random, caps.len().min(1) * 2 * count);
+    drawn
+        .iter_mut()
+        .zip(caps.iter().cycle())
+        .for_each(|(case, cap)| *case = cap.scope.pull_in(&kernel.inputs, *case, random.word()));
+    generator.share_launches(&mut drawn);
+    cases.extend(drawn);
     cases
 }

@@ -4,9 +4,10 @@ use anyhow::Result;
 use rustc_hash::FxHashMap;
 
 use crate::elementwise::generate::Generator;
-use crate::elementwise::subject::{Sample, Subject, Trial};
+use crate::elementwise::subject::{Gap, Sample, Subject, Trial};
 use crate::elementwise::summary::Summary;
 use crate::format::Case;
+use crate::judge::contract::{Known, Scope};
 
 pub struct Tried<'a> {
     pub subject: &'a Subject,
@@ -56,7 +57,16 @@ impl<'a> Tried<'a> {
     pub fn is_fit_to_repeat(&self, case: &Case) -> bool {
         const HIGHEST_DEGREE: u32 = 20;
         let kernel = &self.subject.kernel;
-        !kernel.contract.excuses_launch(&kernel.args(case)) && kernel.degree(case) <= HIGHEST_DEGREE
+        let args = kernel.args(case);
+        // A deviation for every input says nothing about this one, which may well have run.
+        let is_suspect = |known: &Known| {
+            known.kind.stops_a_launch() && known.scope != Scope::default() && known.holds(&args)
+        };
+        let has_misbehaved = self.trial(case).is_some_and(|trial| matches!(trial, Err(Gap::Misbehaved(_))));
+        kernel.contract.domain.contains(&args)
+            && !has_misbehaved
+            && !kernel.contract.known.iter().any(is_suspect)
+            && kernel.degree(case) <= HIGHEST_DEGREE
     }
 
     /// Whether some launch broke the contract by stopping, after which more searching is slow and blind.

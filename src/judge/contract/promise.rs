@@ -2,6 +2,7 @@
 
 use super::bounds::{Bounds, DEFAULT_MAX_ULP, share};
 use super::caps::Caps;
+use super::launch_limit::LaunchLimit;
 use super::scope::Scope;
 use crate::format::{Case, Value};
 use crate::judge::Kind;
@@ -38,6 +39,10 @@ pub struct Known {
     pub max_ulp: Option<f64>,
     /// If there are any, it covers only what one of them does.
     pub caps: Caps,
+    /// If there is one, the deviation is of some launches, and excuses no input.
+    pub launches: Option<LaunchLimit>,
+    /// Whether its manifest says that limits were recorded for it.
+    pub expects_limits: bool,
     /// An input that shows it, for a deviation that a search might miss.
     pub example: Option<Case>,
     pub reason: String,
@@ -51,7 +56,8 @@ impl Known {
 
     /// The share that an error at `args` uses of what the deviation covers, if it [holds](Self::holds) them.
     pub fn strain(&self, args: &[Value], ulp: f64, absolute: f64) -> Option<f64> {
-        let of_cap = self.scope.contains(args).then(|| self.caps.strain(args, ulp, absolute))??;
+        let of_cap = (self.launches.is_none() && self.scope.contains(args))
+            .then(|| self.caps.strain(args, ulp, absolute))??;
         Some(self.max_ulp.map_or(of_cap, |most| of_cap.max(share(ulp, most))))
     }
 }

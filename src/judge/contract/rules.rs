@@ -6,6 +6,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::error_range::{Answer, ErrorRange, Truths};
+use super::launch_limit::LaunchFault;
 use super::promise::{Contract, Known};
 use crate::format::{MAX_ARITY, Value};
 use crate::judge::{Enclosure, Kind};
@@ -167,5 +168,16 @@ impl Contract {
             }));
         }
         answer
+    }
+}
+
+impl Contract {
+    /// The verdict on a launch's fault, which shows at the input `args`.
+    pub fn admit_launch(&self, fault: &LaunchFault, args: &[Value]) -> Verdict {
+        let covers = |known: &Known| {
+            known.kind == fault.kind && known.launches.as_ref().is_some_and(|limit| limit.covers(fault))
+        };
+        let ulp = (fault.kind == Kind::Position).then_some(fault.size);
+        self.known.iter().position(covers).map_or_else(|| self.admit(fault.kind, args, ulp), Verdict::Known)
     }
 }

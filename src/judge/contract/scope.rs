@@ -1,6 +1,7 @@
 //! Sets of inputs: a contract's domain, its regions and its known deviations.
 
 use anyhow::{Result, ensure};
+use itertools::Itertools;
 
 use crate::format::{Case, Format, Interval, MAX_ARITY, Value};
 
@@ -30,6 +31,26 @@ impl Scope {
     pub fn contains(&self, args: &[Value]) -> bool {
         args.iter().zip(&self.intervals).all(|(arg, intervals)| {
             intervals.is_empty() || intervals.iter().any(|run| run.contains(arg.format.rank(arg.bits)))
+        })
+    }
+
+    /// Each argument's ranges as [`Scope::parse`] reads them.
+    pub fn texts(&self, formats: &[Format]) -> [Vec<String>; MAX_ARITY] {
+        std::array::from_fn(|index| {
+            let text = |run: &Interval| match Interval::numbers(formats[index]).contains(run.first) {
+                true => run.text(formats[index]),
+                false => "nan".to_owned(),
+            };
+            self.intervals[index].iter().map(text).unique().collect()
+        })
+    }
+
+    /// Whether every input of `other` is in this scope.
+    pub fn includes(&self, other: &Scope) -> bool {
+        self.intervals.iter().zip(&other.intervals).all(|(own, others)| {
+            let own = Interval::join(own.iter().copied());
+            let is_inside = |run: &Interval| own.iter().any(|outer| outer.intersect(*run) == Some(*run));
+            own.is_empty() || !others.is_empty() && others.iter().all(is_inside)
         })
     }
 

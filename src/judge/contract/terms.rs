@@ -226,6 +226,8 @@ pub struct KnownTerms {
     values: Texts,
     pub max_ulp: Option<f64>,
     pub example: Option<String>,
+    #[serde(default)]
+    pub limits: bool,
     pub reason: String,
 }
 
@@ -256,6 +258,8 @@ impl KnownTerms {
             scope: self.place().scope(formats)?,
             max_ulp: self.max_ulp,
             caps: Caps::default(),
+            launches: None,
+            expects_limits: self.limits,
             example: example.transpose()?,
             reason: self.reason.clone(),
         })

@@ -13,10 +13,6 @@ pub fn between(old: &Observation, new: &Observation) -> Drift {
         drift.worse.push(format!("the snapshot is of {} ({})", old.function, old.formats));
         return drift;
     }
-    // The same bits are no better and no worse, though another release may measure or print them otherwise.
-    if (&old.digest, old.inputs) == (&new.digest, new.inputs) && new.unjudged <= old.unjudged {
-        return Drift::default();
-    }
     let mut weigh = |what: String, old: f64, new: f64, place: &str| {
         let change = format!("{what} went from {} to {}", decimal(old), decimal(new));
         if new > old {
@@ -37,6 +33,10 @@ pub fn between(old: &Observation, new: &Observation) -> Drift {
                 &format!(", at {}", peak.input),
             );
         }
+    }
+    // With the same bits, the rest can differ only in how a release or a contract names and prints them.
+    if (&old.digest, old.inputs) == (&new.digest, new.inputs) {
+        return Drift { changed: !drift.worse.is_empty(), better: Vec::new(), ..drift };
     }
     // A failure counts the same whether or not the contract knows of it.
     let failures = [old, new].map(|seen| [&seen.known_deviations[..], &seen.counterexamples].concat());

@@ -5,8 +5,10 @@
 
 mod drift;
 mod file;
+mod layout;
 mod observation;
 
 pub use drift::between;
 pub use file::{accept, load};
+pub use layout::one_fact_a_line;
 pub use observation::{Bar, Fault, Observation, RegionPeak, VERSION, shorten};

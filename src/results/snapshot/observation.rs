@@ -3,9 +3,9 @@
 use std::fmt;
 
 use anyhow::{Result, ensure};
-use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
+use super::layout::one_fact_a_line;
 use crate::judge::Kind;
 use crate::results::Example;
 
@@ -80,29 +80,6 @@ pub fn shorten(ulp: f64) -> f64 {
 
 impl fmt::Display for Observation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let document = toml_edit::ser::to_document(self).map_err(|_| fmt::Error)?;
-        for (key, item) in document.iter() {
-            match item.as_array().filter(|rows| !rows.is_empty()) {
-                Some(rows) => writeln!(
-                    f,
-                    "{key} = [\n{}]",
-                    rows.iter().map(|row| format!("  {},\n", one_line(row))).join("")
-                )?,
-                None => writeln!(f, "{key} = {}", item.as_value().map(one_line).unwrap_or_default())?,
-            }
-        }
-        Ok(())
-    }
-}
-
-/// A value as TOML, with an exponent where a float would run to many digits.
-fn one_line(value: &toml_edit::Value) -> String {
-    match value {
-        toml_edit::Value::InlineTable(row) => format!(
-            "{{ {} }}",
-            row.iter().map(|(key, value)| format!("{key} = {}", one_line(value))).join(", ")
-        ),
-        toml_edit::Value::Float(number) => crate::format::decimal(*number.value()),
-        other => other.to_string().trim().to_owned(),
+        f.write_str(&one_fact_a_line(self).map_err(|_| fmt::Error)?)
     }
 }

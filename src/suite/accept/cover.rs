@@ -1,149 +1,151 @@
-//! How far a known deviation reaches: past what a search saw, since a sweep sees more, but not much further.
+//! The known deviation that a manifest gets for a fault: short, and wide enough to hold all its limits.
 
 use anyhow::Result;
 use itertools::Itertools;
 
-use crate::elementwise::subject::Subject;
-use crate::format::{Case, Format, Interval, parse_case};
+use crate::elementwise::generate::with;
+use crate::elementwise::limits::Limited;
+use crate::elementwise::subject::{Gap, Subject, Trial};
+use crate::elementwise::survey::{HEADROOM, Point, binade_size, continua, round_up};
+use crate::format::{Case, Format, Interval, bisect};
 use crate::judge::Kind;
-use crate::judge::contract::{Known, Scope, Verdict};
+use crate::judge::contract::{Known, Scope};
+use crate::kernel::Kernel;
 use crate::report::text;
-use crate::results::{Example, Finding, Outcome};
+use crate::results::Finding;
 
-/// A search finds errors within this factor of the worst.
-const HEADROOM: f64 = 2.0;
+/// More ranges than this are no longer read.
+const MAX_RANGES: usize = 4;
 
-/// Larger errors come from cancellation near a zero, where a sweep finds no end of larger ones.
-const LARGEST_CAP_ULP: f64 = 4096.0;
-
-/// An error up to this many times the bound is rounding noise, which can pass the bound wherever it nears it.
-const NOISE_STRAIN: f64 = 8.0;
-
-/// The edges of a fault that fills its range are bisected, and need only this many bits of margin.
-const EDGE_BITS: u32 = 10;
-
-/// The known deviation for a finding. `earlier` is one of its kind that proved too narrow `misses` times.
-pub fn deviation(
-    subject: &Subject,
-    outcome: &Outcome,
-    finding: &Finding,
-    earlier: Option<&Known>,
-    misses: u32,
-) -> Result<Known> {
-    let kernel = &subject.kernel;
-    let format = kernel.inputs[0];
-    let shown = finding.worst.as_ref().unwrap_or(&finding.smallest);
-    let rank = |text: &String| format.parse(text).map(|bits| format.rank(bits));
-    let mut runs = Vec::new();
-    for span in &finding.extent {
-        runs.push(Interval { first: rank(&span.low)?, last: rank(&span.high)? });
+fn accepted(kind: Kind, what: &str) -> Known {
+    Known {
+        kind,
+        scope: Scope::default(),
+        max_ulp: None,
+        caps: Default::default(),
+        launches: None,
+        expects_limits: true,
+        example: None,
+        reason: format!("Accepted as found: {what}"),
     }
-    if !outcome.exhaustive {
-        let is_ragged = finding.kind == Kind::Ulp || kernel.inputs.len() > 1 || misses > 0;
-        if finding.kind == Kind::Ulp {
-            runs.extend(noisy_places(subject, outcome, shown)?);
+}
+
+pub fn of_launches(kind: Kind, message: Option<&String>) -> Known {
+    accepted(kind, message.unwrap_or(&kind.to_string()))
+}
+
+/// The deviation for the fault of an `example`, whose trial is given, over all the `boxes` of its kind.
+pub fn of_inputs(kernel: &Kernel, example: &Point, trial: &Trial, boxes: &[Limited]) -> Known {
+    let kind = example.fault.expect("an example fails");
+    let boxes = boxes.iter().filter(|limited| limited.kind == kind).collect_vec();
+    let what = match trial {
+        Ok(sample) if kind == Kind::Ulp => format!("{} ULP at the example", text::ulp(sample.measure.ulp)),
+        Ok(sample) => {
+            let [got, want] = [sample.got, sample.want].map(|bits| kernel.output.decimal(bits));
+            format!("the example gives {got}, not {want}")
         }
-        let margin = if is_ragged { Margin::Binades(1 << (2 * misses).min(12)) } else { Margin::Edge };
-        runs = runs.into_iter().map(|run| margin.around(format, run)).collect();
-    }
-    // A launch's flaw, like a deviation with no range, is about every input.
-    let earlier_runs = earlier.map(|known| &known.scope.intervals[0]);
-    let mut scope = Scope::default();
-    if !runs.is_empty() && earlier_runs.is_none_or(|runs| !runs.is_empty()) {
-        scope.intervals[0] =
-            tidy(format, runs.into_iter().chain(earlier_runs.into_iter().flatten().copied()));
-    }
-    let cap = shown.ulp.filter(|_| finding.kind == Kind::Ulp).and_then(|ulp| cap(outcome, ulp));
-    Ok(match earlier {
-        Some(known) => {
-            Known { scope, max_ulp: cap.zip(known.max_ulp).map(|(a, b)| a.max(b)), ..known.clone() }
-        }
-        None => Known {
-            caps: Default::default(),
-            kind: finding.kind,
-            scope,
-            max_ulp: cap,
-            example: finding.length.is_none().then(|| case_of(subject, &shown.decimal.input)).transpose()?,
-            reason: reason(finding, shown),
-        },
-    })
-}
-
-fn case_of(subject: &Subject, input: &[String]) -> Result<Case> {
-    parse_case(&subject.kernel.inputs, &input.iter().map(String::as_str).collect_vec())
-}
-
-/// If the `worst` error is only noise, the worst input of each binade that uses over half of the bound.
-fn noisy_places(subject: &Subject, outcome: &Outcome, worst: &Example) -> Result<Vec<Interval>> {
-    let inputs = outcome.binades.iter().map(|peak| &peak.input).chain([&worst.decimal.input]);
-    let cases: Vec<Case> = inputs.map(|input| case_of(subject, input)).try_collect()?;
-    let samples = subject.trials(&cases)?.into_iter().flatten().collect_vec();
-    if samples.last().is_none_or(|worst| worst.strain > NOISE_STRAIN) {
-        return Ok(Vec::new());
-    }
-    let format = subject.kernel.inputs[0];
-    let near =
-        samples.iter().filter(|sample| sample.verdict == Verdict::Pass && sample.strain > 1.0 / HEADROOM);
-    Ok(near.map(|sample| Interval::point(format.rank(sample.case[0]))).collect())
-}
-
-fn cap(outcome: &Outcome, worst: f64) -> Option<f64> {
-    let most = if outcome.exhaustive { worst } else { HEADROOM * worst };
-    // Three digits, rounded up.
-    let power = most.log10().floor() as i32 - 2;
-    let rounded = format!("{}e{power}", (most / 10f64.powi(power)).floor() + 1.0).parse::<f64>().ok()?;
-    (rounded.is_finite() && (outcome.exhaustive || worst <= LARGEST_CAP_ULP)).then_some(rounded)
-}
-
-fn reason(finding: &Finding, shown: &Example) -> String {
-    let values = &shown.decimal;
-    let what = match (&finding.message, values.got.as_ref().zip(values.want.as_ref()), shown.ulp) {
-        (Some(message), _, _) => message.clone(),
-        (_, _, Some(ulp)) if finding.kind == Kind::Ulp => format!("{} ULP at the example", text::ulp(ulp)),
-        (_, Some((got, want)), _) => format!("the example gives {got}, not {want}"),
-        _ => finding.kind.to_string(),
+        Err(Gap::Misbehaved(misbehaviour)) => misbehaviour.message.clone(),
+        Err(_) => kind.to_string(),
     };
-    format!("Accepted as found: {what}")
-}
-
-#[derive(Clone, Copy)]
-enum Margin {
-    Edge,
-    Binades(u64),
-}
-
-impl Margin {
-    /// `run` with each end moved outwards to a round number. An end that is NaN stays.
-    fn around(self, format: Format, run: Interval) -> Interval {
-        let (bits, count) = match self {
-            _ if !format.is_float() => return Interval::all(format),
-            Margin::Edge => ((format.precision() - 1).saturating_sub(EDGE_BITS), 0),
-            Margin::Binades(count) => (format.precision() - 1, count),
-        };
-        let top = format.infinity().unwrap_or(format.max_finite());
-        let moved = |rank: u64, is_low_end: bool| {
-            let end = format.unrank(rank);
-            let step = format.magnitude(end) >> bits;
-            let step = match format.is_negative(end) == is_low_end {
-                _ if format.is_nan(end) || format.is_zero(end) => return rank,
-                true => step + count + 1,
-                false => step.saturating_sub(count),
-            };
-            format.rank(end & format.sign_bit() | step.saturating_mul(1 << bits).min(top))
-        };
-        Interval { first: moved(run.first, true), last: moved(run.last, false) }
+    let ranges = |argument: usize| match kernel.inputs.get(argument) {
+        Some(&format) => written(format, boxes.iter().map(|limited| limited.sides[argument]).collect()),
+        None => Vec::new(),
+    };
+    Known {
+        scope: Scope { intervals: std::array::from_fn(ranges) },
+        max_ulp: boxes
+            .iter()
+            .map(|limited| limited.max_ulp)
+            .reduce(f64::max)
+            .filter(|limit| limit.is_finite()),
+        expects_limits: !kind.stops_a_launch(),
+        example: Some(example.case),
+        ..accepted(kind, &what)
     }
 }
 
-/// The same inputs or a few more, as the runs that a manifest can write: all NaNs or none, both zeros or neither.
-fn tidy(format: Format, runs: impl Iterator<Item = Interval>) -> Vec<Interval> {
-    let (runs, numbers) = (runs.collect_vec(), Interval::numbers(format));
-    let as_written = |run: Interval| Interval::parse(format, &run.text(format)).unwrap_or(run);
-    let of_numbers = runs.iter().filter_map(|run| run.intersect(numbers)).map(as_written);
-    let mut tidied = Interval::join(of_numbers);
+/// The same inputs or more, as the few ranges that a manifest writes: all NaNs or none, both zeros or neither.
+fn written(format: Format, runs: Vec<Interval>) -> Vec<Interval> {
+    let numbers = Interval::numbers(format);
+    let as_read = |run: Interval| Interval::parse(format, &run.text(format)).unwrap_or(run);
+    let mut ranges = Interval::join(runs.iter().filter_map(|run| run.intersect(numbers)).map(as_read));
+    while ranges.len() > MAX_RANGES {
+        let closest =
+            (1..ranges.len()).min_by_key(|&next| ranges[next].first - ranges[next - 1].last).unwrap_or(1);
+        ranges[closest - 1].last = ranges.remove(closest).last;
+    }
     if runs.iter().any(|run| run.intersect(numbers) != Some(*run)) {
-        tidied.push(Interval { first: 0, last: numbers.first - 1 });
-        tidied.push(Interval { first: numbers.last + 1, last: format.mask() });
+        ranges.extend((numbers.first > 0).then(|| Interval { first: 0, last: numbers.first - 1 }));
+        ranges.push(Interval { first: numbers.last + 1, last: format.mask() });
     }
-    tidied
+    if Interval::join(ranges.clone()) == [Interval::all(format)] { Vec::new() } else { ranges }
+}
+
+fn extent(kernel: &Kernel, finding: &Finding) -> Result<Vec<Interval>> {
+    let format = kernel.inputs[0];
+    let rank = |text: &String| format.parse(text).map(|bits| format.rank(bits));
+    finding
+        .extent
+        .iter()
+        .map(|span| Ok(Interval { first: rank(&span.low)?, last: rank(&span.high)? }))
+        .collect()
+}
+
+/// The inputs at the ends of a finding of one argument.
+pub fn ends(kernel: &Kernel, finding: &Finding) -> Result<Vec<Case>> {
+    let ranks = extent(kernel, finding)?.into_iter().flat_map(|run| [run.first, run.last]);
+    Ok(ranks.filter(|_| kernel.inputs.len() == 1).map(|rank| [kernel.inputs[0].unrank(rank), 0, 0]).collect())
+}
+
+/// Boxes over all of a finding that only a sweep meets, and whose inputs are too scattered to survey.
+pub fn over_extent(kernel: &Kernel, finding: &Finding, worst: Case) -> Result<Vec<Limited>> {
+    let ulp = finding.worst.as_ref().and_then(|worst| worst.ulp).filter(|_| finding.kind == Kind::Ulp);
+    let mut sides = kernel.inputs.iter().map(|&format| continua(format)).collect_vec();
+    let extent = extent(kernel, finding)?;
+    sides[0] =
+        sides[0].iter().cartesian_product(extent).filter_map(|(own, run)| own.intersect(run)).collect();
+    Ok(product(finding.kind, sides, ulp.map_or(f64::INFINITY, |ulp| round_up(HEADROOM * ulp)), worst))
+}
+
+/// Boxes around an input that stops a launch. Nothing in them is judged, so they end where the fault does,
+/// unless it has proved ragged by so many `misses`.
+pub fn around_stop(subject: &Subject, kind: Kind, case: Case, misses: u32) -> Result<Vec<Limited>> {
+    /// Each run of values that is apart from the others takes one miss to find.
+    const FEW_MISSES: u32 = 2;
+    // Only the executor stops cheaply enough to bisect with.
+    let can_probe = subject.device.executor().is_some();
+    let misses = if can_probe { misses.saturating_sub(FEW_MISSES) } else { misses };
+    let sides = |(argument, &format): (usize, &Format)| {
+        let stops = |rank| {
+            let outputs = subject.outputs(&[with(case, argument, format.unrank(rank))])?;
+            anyhow::Ok(matches!(&outputs[0], Err(Gap::Misbehaved(how)) if how.kind == kind))
+        };
+        let edge = |from, end| match can_probe {
+            true if stops(end)? => Ok(end),
+            true => bisect(from, end, stops),
+            false => Ok(from),
+        };
+        let own = if format.is_nan(case[argument]) { format.mask() } else { format.rank(case[argument]) };
+        let margin =
+            if misses == 0 { 0 } else { binade_size(format).saturating_mul(1 << (2 * misses).min(12)) };
+        let mut runs = Vec::new();
+        for whole in continua(format) {
+            let start = if whole.contains(own) { own } else { whole.first.midpoint(whole.last) };
+            if start == own || can_probe && stops(start)? || !can_probe && misses > FEW_MISSES && argument > 0
+            {
+                let first = edge(start, whole.first)?.saturating_sub(margin).max(whole.first);
+                runs.push(Interval {
+                    first,
+                    last: edge(start, whole.last)?.saturating_add(margin).min(whole.last),
+                });
+            }
+        }
+        anyhow::Ok(runs)
+    };
+    Ok(product(kind, subject.kernel.inputs.iter().enumerate().map(sides).try_collect()?, f64::INFINITY, case))
+}
+
+fn product(kind: Kind, sides: Vec<Vec<Interval>>, max_ulp: f64, worst: Case) -> Vec<Limited> {
+    let limited = |sides| Limited { kind, sides, max_ulp, max_abs: f64::INFINITY, worst: Some(worst) };
+    sides.into_iter().multi_cartesian_product().map(limited).collect()
 }
