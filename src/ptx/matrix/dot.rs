@@ -6,7 +6,7 @@
 
 use std::hint::select_unpredictable as choose;
 
-use super::fragment::{Columns, Rows, Tile, word_of_column};
+use super::fragment::{Tile, for_each_word, word_of_column};
 use crate::format::Format;
 
 /// The exponent of a zero: so low that no product with it is ever the largest.
@@ -15,8 +15,8 @@ const NO_EXPONENT: i32 = -1000;
 const MODERATE_EXPONENT: i32 = 50;
 /// tf32 ignores the low 13 bits of its word.
 const TF32_BITS: u32 = !0x1fff;
-/// How many columns are worked on together, so that each vector of A is loaded once for them all.
-const SPAN: usize = 4;
+/// The words in a [`Tile`], and in 16 rows of A.
+const TILE: usize = 128;
 
 /// Numbers as `significand * 2^exponent`. An infinity or NaN is its own significand.
 #[derive(Clone, Copy)]
@@ -63,45 +63,21 @@ fn power_of_two(exponent: i32) -> f32 {
     f32::from_bits((exponent.wrapping_add(127) as u32) << 23)
 }
 
-#[inline(always)]
-fn kept_bits(format: Format) -> u32 {
-    if format == Format::F32 { TF32_BITS } else { u32::MAX }
-}
-
-/// [`Rows`], decoded. A word holds `PARTS` elements.
-pub struct RowFactors<const PARTS: usize> {
-    numbers: [[Numbers<16>; 8]; PARTS],
+/// `N` words of A or B, decoded. A word holds `PARTS` elements.
+pub struct Factors<const N: usize, const PARTS: usize> {
+    numbers: [Numbers<N>; PARTS],
     is_moderate: bool,
 }
 
-/// [`Columns`], decoded.
-pub struct ColumnFactors<const PARTS: usize> {
-    numbers: [Numbers<64>; PARTS],
-    is_moderate: bool,
-}
-
-impl<const PARTS: usize> RowFactors<PARTS> {
-    pub const ZEROS: Self = RowFactors { numbers: [[Numbers::ZEROS; 8]; PARTS], is_moderate: true };
+impl<const N: usize, const PARTS: usize> Factors<N, PARTS> {
+    pub const ZEROS: Self = Factors { numbers: [Numbers::ZEROS; PARTS], is_moderate: false };
 
     #[inline(always)]
-    pub fn decode(&mut self, format: Format, rows: &Rows) {
+    pub fn decode(&mut self, format: Format, words: &[u32; N]) {
+        let kept_bits = if format == Format::F32 { TF32_BITS } else { u32::MAX };
         self.is_moderate = true;
         for (part, numbers) in self.numbers.iter_mut().enumerate() {
-            for (numbers, words) in numbers.iter_mut().zip(rows) {
-                self.is_moderate &= numbers.decode(format, words, part, kept_bits(format));
-            }
-        }
-    }
-}
-
-impl<const PARTS: usize> ColumnFactors<PARTS> {
-    pub const ZEROS: Self = ColumnFactors { numbers: [Numbers::ZEROS; PARTS], is_moderate: true };
-
-    #[inline(always)]
-    pub fn decode(&mut self, format: Format, columns: &Columns) {
-        self.is_moderate = true;
-        for (part, numbers) in self.numbers.iter_mut().enumerate() {
-            self.is_moderate &= numbers.decode(format, bytemuck::cast_ref(columns), part, kept_bits(format));
+            self.is_moderate &= numbers.decode(format, words, part, kept_bits);
         }
     }
 }
@@ -109,117 +85,93 @@ impl<const PARTS: usize> ColumnFactors<PARTS> {
 /// Adds the product of `a` and `b` to `tile`, whose format is f16 if `F16` and else f32.
 #[inline(always)]
 pub fn accumulate<const PARTS: usize, const F16: bool>(
-    a: &RowFactors<PARTS>,
-    b: &ColumnFactors<PARTS>,
+    a: &Factors<TILE, PARTS>,
+    b: &Factors<64, PARTS>,
     tile: &mut Tile,
 ) {
     let (format, lowest_top) = if F16 { (Format::F16, -21) } else { (Format::F32, -133) };
-    // How many bits below the largest exponent are kept. fp8 has a narrower adder.
-    let depth = if PARTS == 4 { 13 } else { 25 };
-    for (span, columns) in tile.as_chunks_mut::<SPAN>().0.iter_mut().enumerate() {
-        let mut addends = [Numbers::ZEROS; SPAN];
-        let mut tops = [[0; 16]; SPAN];
-        for column in 0..SPAN {
-            addends[column].decode(format, &columns[column], 0, u32::MAX);
-            for row in 0..16 {
-                tops[column][row] = addends[column].exponent[row].max(lowest_top);
-            }
-        }
-        let mut sums =
-            Sums { first: SPAN * span, units: tops, whole: [[0; 16]; SPAN], rough: [[0.0; 16]; SPAN] };
-        sums.find_units(a, b, depth);
-        if a.is_moderate & b.is_moderate {
-            sums.add_moderate(a, b)
-        } else {
-            sums.add_any(a, b)
-        }
-        for column in 0..SPAN {
-            let addend = &addends[column];
-            for row in 0..16 {
-                let (unit, whole) = (sums.units[column][row], sums.whole[column][row]);
-                let last = cut(addend.significand[row], addend.exponent[row].wrapping_sub(unit));
-                let finite = round::<F16>(whole, last, unit) & if PARTS == 4 && !F16 { !0x3ff } else { !0 };
-                let rough = sums.rough[column][row] + addend.significand[row];
-                let sign = choose(rough < 0.0, format.sign_bit() as u32, 0);
-                let special = choose(
-                    rough.is_nan(),
-                    format.sign_bit() as u32 - 1,
-                    sign | (format.max_finite() as u32 + 1),
-                );
-                columns[column][row] = choose(rough.abs() < f32::INFINITY, finite, special);
-            }
-        }
+    // fp8 has a narrower adder: it keeps fewer bits below the largest exponent, and fewer in its result.
+    let (depth, result_bits) = if PARTS == 4 { (13, if F16 { !0 } else { !0x3ff }) } else { (25, !0) };
+    let tile: &mut [u32; TILE] = bytemuck::cast_mut(tile);
+    let mut addends = Numbers::ZEROS;
+    addends.decode(format, tile, 0, u32::MAX);
+    let mut sums = Sums { units: [0; TILE], whole: [0; TILE], rough: addends.significand };
+    for (unit, exponent) in sums.units.iter_mut().zip(&addends.exponent) {
+        *unit = lowest_top.max(*exponent);
+    }
+    for (a, b) in a.numbers.iter().zip(&b.numbers) {
+        sums.raise_units(a, b);
+    }
+    for unit in &mut sums.units {
+        *unit = unit.wrapping_sub(depth);
+    }
+    let is_moderate = a.is_moderate & b.is_moderate;
+    for (a, b) in a.numbers.iter().zip(&b.numbers) {
+        if is_moderate { sums.add_moderate(a, b) } else { sums.add_any(a, b) }
+    }
+    let (sign_bit, infinity) = (format.sign_bit() as u32, format.max_finite() as u32 + 1);
+    for (index, result) in tile.iter_mut().enumerate() {
+        let (unit, rough) = (sums.units[index], sums.rough[index]);
+        let addend = cut(addends.significand[index], addends.exponent[index].wrapping_sub(unit));
+        let finite = round::<F16>(sums.whole[index], addend, unit) & result_bits;
+        let special = choose(rough.is_nan(), sign_bit - 1, infinity | choose(rough < 0.0, sign_bit, 0));
+        *result = choose(rough.abs() < f32::INFINITY, finite, special);
     }
 }
 
-/// The sums of products for `SPAN` columns, from `first` on.
+/// The sums for a flattened [`Tile`].
+#[repr(align(64))]
 struct Sums {
-    first: usize,
     /// The exponent of each sum's last place.
-    units: [[i32; 16]; SPAN],
-    /// In units. Sixteen products, each below 2^27, just fit.
-    whole: [[i32; 16]; SPAN],
+    units: [i32; TILE],
+    /// The products alone, in units. Sixteen of them, each below 2^27, just fit.
+    whole: [i32; TILE],
     /// Infinite or NaN just when the true sum is.
-    rough: [[f32; 16]; SPAN],
+    rough: [f32; TILE],
 }
 
-/// Runs `$body` for each product: `$a` has the first factors by `$row`, and `$b` the second at `$at`.
+/// Runs `$body` for each sum, at `$index`, and each product in it, of the numbers at `$in_a` and `$in_b`.
 macro_rules! for_each_product {
-    ($sums:ident, $a:ident, $b:ident, $column:ident, $row:ident, $at:ident, $body:block) => {
-        for (words, $b) in $a.numbers.iter().zip(&$b.numbers) {
-            for (word, $a) in words.iter().enumerate() {
-                for $column in 0..SPAN {
-                    let $at = word_of_column($sums.first + $column, word) % 64;
-                    for $row in 0..16 $body
-                }
+    ($index:ident, $in_a:ident, $in_b:ident, $body:block) => {
+        for column in 0..8 {
+            for row in 0..16 {
+                let $index = 16 * column + row;
+                for_each_word!(word, {
+                    let ($in_a, $in_b) = (16 * word + row, word_of_column(column, word));
+                    $body
+                });
             }
         }
     };
 }
 
 impl Sums {
-    /// `units` starts as the accumulator's exponents.
     #[inline(always)]
-    fn find_units<const PARTS: usize>(
-        &mut self,
-        a: &RowFactors<PARTS>,
-        b: &ColumnFactors<PARTS>,
-        depth: i32,
-    ) {
-        let mut tops = self.units;
-        for_each_product!(self, a, b, column, row, at, {
-            tops[column][row] = tops[column][row].max(a.exponent[row].wrapping_add(b.exponent[at]));
+    fn raise_units(&mut self, a: &Numbers<TILE>, b: &Numbers<64>) {
+        for_each_product!(index, in_a, in_b, {
+            self.units[index] = self.units[index].max(a.exponent[in_a].wrapping_add(b.exponent[in_b]));
         });
-        for (unit, top) in self.units.as_flattened_mut().iter_mut().zip(tops.as_flattened()) {
-            *unit = top.wrapping_sub(depth);
-        }
     }
 
     #[inline(always)]
-    fn add_moderate<const PARTS: usize>(&mut self, a: &RowFactors<PARTS>, b: &ColumnFactors<PARTS>) {
-        let (mut scales, mut whole) = ([[0.0; 16]; SPAN], [[0i32; 16]; SPAN]);
-        for (scale, unit) in scales.as_flattened_mut().iter_mut().zip(self.units.as_flattened()) {
+    fn add_moderate(&mut self, a: &Numbers<TILE>, b: &Numbers<64>) {
+        for_each_product!(index, in_a, in_b, {
             // A smaller unit means that every product is zero.
-            *scale = power_of_two(unit.wrapping_neg().min(127));
-        }
-        for_each_product!(self, a, b, column, row, at, {
-            let term = a.value[row] * b.value[at] * scales[column][row];
+            let scale = power_of_two(self.units[index].wrapping_neg().min(127));
+            let term = a.value[in_a] * b.value[in_b] * scale;
             // SAFETY: the factors are finite, and no product exceeds 2^27 units.
-            whole[column][row] = whole[column][row].wrapping_add(unsafe { term.to_int_unchecked() });
+            self.whole[index] = self.whole[index].wrapping_add(unsafe { term.to_int_unchecked() });
         });
-        self.whole = whole;
     }
 
     #[inline(always)]
-    fn add_any<const PARTS: usize>(&mut self, a: &RowFactors<PARTS>, b: &ColumnFactors<PARTS>) {
-        let (units, mut whole, mut rough) = (self.units, [[0i32; 16]; SPAN], [[0.0; 16]; SPAN]);
-        for_each_product!(self, a, b, column, row, at, {
-            let significand = a.significand[row] * b.significand[at];
-            let places = a.exponent[row].wrapping_add(b.exponent[at]).wrapping_sub(units[column][row]);
-            whole[column][row] = whole[column][row].wrapping_add(cut(significand, places));
-            rough[column][row] += significand;
+    fn add_any(&mut self, a: &Numbers<TILE>, b: &Numbers<64>) {
+        for_each_product!(index, in_a, in_b, {
+            let significand = a.significand[in_a] * b.significand[in_b];
+            let places = a.exponent[in_a].wrapping_add(b.exponent[in_b]).wrapping_sub(self.units[index]);
+            self.whole[index] = self.whole[index].wrapping_add(cut(significand, places));
+            self.rough[index] += significand;
         });
-        (self.whole, self.rough) = (whole, rough);
     }
 }
 

@@ -87,3 +87,18 @@ pub type Tile = [Column; 8];
 pub fn word_of_column(column: usize, word: usize) -> usize {
     word / 4 * WARP + 4 * column + word % 4
 }
+
+/// Repeats `$body` for each of the 8 words along k. Only an innermost loop is vectorized, and that must be
+/// the one over rows.
+macro_rules! for_each_word {
+    ($word:ident, $body:block) => {
+        for_each_word!($word, $body, 0 1 2 3 4 5 6 7)
+    };
+    ($word:ident, $body:block, $($number:literal)*) => {
+        $({
+            let $word: usize = $number;
+            $body
+        })*
+    };
+}
+pub(super) use for_each_word;

@@ -1,6 +1,6 @@
 //! Products of integers and of single bits.
 
-use super::fragment::{Columns, Rows, Tile, word_of_column};
+use super::fragment::{Columns, Rows, Tile, for_each_word, word_of_column};
 use super::op::{Element, Product};
 
 /// Adds the product of `a` and `b` to `tile`.
@@ -36,11 +36,10 @@ pub fn accumulate(product: Product, a: &Rows, b: &Columns, tile: &mut Tile) {
 #[inline(always)]
 fn add_terms(sums: &mut Tile, a: &Rows, b: &[u32; 64], term: impl Fn(u32, u32) -> u32) {
     for (column, sums) in sums.iter_mut().enumerate() {
-        for (word, a) in a.iter().enumerate() {
-            let b = b[word_of_column(column, word)];
-            for row in 0..16 {
-                sums[row] = sums[row].wrapping_add(term(a[row], b));
-            }
+        for (row, sum) in sums.iter_mut().enumerate() {
+            for_each_word!(word, {
+                *sum = sum.wrapping_add(term(a[word][row], b[word_of_column(column, word)]))
+            });
         }
     }
 }

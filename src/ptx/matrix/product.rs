@@ -1,8 +1,9 @@
 //! A matrix product over the registers of one warp, or of the four in a warpgroup.
 
+use bytemuck::{cast, cast_ref};
 use multiversion::multiversion;
 
-use super::dot::{self, ColumnFactors, RowFactors};
+use super::dot::{self, Factors};
 use super::fragment::{Columns, Lanes, Rows, Tile, from_columns, to_columns};
 use super::integer;
 use super::op::{Element, Product};
@@ -19,7 +20,7 @@ pub fn accumulate<const WARPS: usize>(
 ) {
     let mut rows: [Rows; WARPS] = [[[0; 16]; 8]; WARPS];
     for (warp, rows) in rows.iter_mut().enumerate() {
-        *rows = bytemuck::cast([to_columns(&a[0][warp], &a[1][warp]), to_columns(&a[2][warp], &a[3][warp])]);
+        *rows = cast([to_columns(&a[0][warp], &a[1][warp]), to_columns(&a[2][warp], &a[3][warp])]);
     }
     let (Element::Float(a_format), Element::Float(b_format)) = (product.a, product.b) else {
         for (b, registers) in b.iter().zip(accumulator.chunks_mut(4)) {
@@ -48,12 +49,12 @@ fn floats<const WARPS: usize, const PARTS: usize, const F16: bool>(
     b: &[Columns],
     accumulator: &mut [[Lanes; WARPS]],
 ) {
-    let (mut row_factors, mut column_factors) = ([RowFactors::<PARTS>::ZEROS; WARPS], ColumnFactors::ZEROS);
+    let (mut row_factors, mut column_factors) = ([Factors::ZEROS; WARPS], Factors::ZEROS);
     for (factors, rows) in row_factors.iter_mut().zip(rows) {
-        factors.decode(a_format, rows);
+        factors.decode(a_format, cast_ref(rows));
     }
     for (columns, registers) in b.iter().zip(accumulator.chunks_mut(if F16 { 2 } else { 4 })) {
-        column_factors.decode(b_format, columns);
+        column_factors.decode(b_format, cast_ref(columns));
         for (warp, row_factors) in row_factors.iter().enumerate() {
             let mut tile = read_tile::<WARPS, F16>(registers, warp);
             dot::accumulate::<PARTS, F16>(row_factors, &column_factors, &mut tile);
