@@ -56,6 +56,10 @@ impl Decoder<'_, '_> {
             "bmsk" => (Bmsk { clamp: self.clamps()? }, ty, &[ty, ty]),
             "szext" => (Szext { clamp: self.clamps()? }, ty, &[ty, ty]),
             "prmt" => (Prmt(self.take_one_of(&PERMUTATIONS)), ty, &[ty, ty, ty]),
+            "fns" => (NthSetBit, ty, &[ty, ty, ty]),
+            "vabsdiff4" if ty == WORD && self.take("u32") && self.take("u32") => {
+                (ByteDistances { summed: self.take("add") }, ty, &[ty, ty, ty])
+            }
             "dp4a" | "dp2a" => {
                 let signed_bytes = self.take_type()?.is_signed_integer();
                 let (count, first_byte) = match opcode {

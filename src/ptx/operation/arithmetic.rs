@@ -38,7 +38,8 @@ impl Type {
             "e5m2" if packed => E5m2,
             _ => return None,
         };
-        (!packed || matches!(format, F16 | Bf16 | E4m3 | E5m2 | U16 | I16)).then_some(Type { format, packed })
+        (!packed || matches!(format, F16 | Bf16 | F32 | E4m3 | E5m2 | U16 | I16))
+            .then_some(Type { format, packed })
     }
 
     /// The unsigned type of `width` bits.
@@ -256,6 +257,12 @@ pub enum IntegerKind {
     },
     /// Picks bytes. A named mode is a table of four selectors, of which the third source picks one.
     Prmt(Option<[u16; 4]>),
+    /// `fns`
+    NthSetBit,
+    /// `vabsdiff4`: how far apart each two unsigned bytes are, or the sum of that and the third source.
+    ByteDistances {
+        summed: bool,
+    },
     /// `dp4a` and `dp2a`. The first source holds `count` elements; the second's bytes start at `first_byte`.
     Dot {
         count: u8,

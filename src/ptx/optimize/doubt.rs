@@ -171,7 +171,8 @@ fn fuse(code: &mut Code, values: &Values, doubts: &Doubts) {
                 edits.insert_before(index, copy(if negates { negate } else { keep }, a, 0));
                 edits.insert_before(index, copy(keep, b, 1));
             } else {
-                let one = op.ty.format.nearest(1.0) * if op.ty.packed { 0x1_0001 } else { 1 };
+                let one =
+                    op.ty.format.nearest(1.0) * if op.ty.packed { 1 << op.ty.format.width() | 1 } else { 1 };
                 edits.insert_after(index, copy(keep, Operand::Register(*result), 0));
                 edits.insert_after(index, copy(keep, Operand::Constant(one), 1));
             }

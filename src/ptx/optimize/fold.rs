@@ -35,6 +35,7 @@ pub fn fold(code: &mut Code, values: &Values) -> bool {
             instruction.guard = None;
         }
         code.instructions[index] = instruction;
+        rejoin_halves(code, values, &mut edits, index);
         cancel_reciprocals(code, values, &mut edits, index);
         divide_by_constant(code, &mut edits, index);
         simplify(code, &mut edits, index);
@@ -113,6 +114,22 @@ fn by_host(op: FloatOp, x: f32) -> Option<f32> {
     };
     let result = function(x.into()) as f32;
     (x.is_normal() && result.is_normal()).then_some(result)
+}
+
+/// Two words that are packed just as they were unpacked never leave their pair of registers.
+fn rejoin_halves(code: &mut Code, values: &Values, edits: &mut Edits, index: usize) -> Option<()> {
+    let word = Type::bits(32);
+    let pack = Some(&code.instructions[index]).filter(|pack| pack.operation == Operation::Pack(word))?;
+    let origin = values
+        .source_origin(code, index, 0)
+        .filter(|&low| values.source_origin(code, index, 1) == Some(low))?;
+    let unpack = &code.instructions[origin];
+    let halves = unpack.results.iter().copied().map(Operand::Register);
+    if unpack.operation == Operation::Unpack(word) && halves.eq(pack.sources.iter().copied()) {
+        let whole = edits.carry(code, values, unpack.sources[0], origin, index);
+        become_move(&mut code.instructions[index], whole, 64);
+    }
+    Some(())
 }
 
 fn is_unit_reciprocal(op: FloatOp, kind: FloatKind) -> bool {

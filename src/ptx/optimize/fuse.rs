@@ -82,7 +82,7 @@ fn count_uses(
 pub fn sum_for(instruction: &Instruction, product: FloatOp) -> Option<FloatOp> {
     let Operation::Float(op) = instruction.operation else { return None };
     let is_bare_sum = matches!(op.kind, FloatKind::Add | FloatKind::Sub) && op.accuracy == Accuracy::Bare;
-    (is_bare_sum && (op.ty, op.ftz) == (product.ty, product.ftz)).then_some(op)
+    (is_bare_sum && (op.ty, op.ftz, op.rounding) == (product.ty, product.ftz, product.rounding)).then_some(op)
 }
 
 /// Turns a sum into a fused multiply-add of `factors`, which stand for its source at `position`.
@@ -154,7 +154,7 @@ pub fn fuse_scales(code: &mut Code, values: &Values) {
     for (user, terms) in terms.iter().enumerate() {
         let instruction = &code.instructions[user];
         if let Operation::Float(op) = instruction.operation
-            && (op.kind, op.ty.format, op.rounding) == (FloatKind::Mul, Format::F32, Rounding::NearestEven)
+            && (op.kind, op.ty, op.rounding) == (FloatKind::Mul, Format::F32.into(), Rounding::NearestEven)
             && let ([Some(term), None], &[_, Operand::Constant(factor)])
             | ([None, Some(term)], &[Operand::Constant(factor), _]) =
                 (&terms[..], &instruction.sources[..])

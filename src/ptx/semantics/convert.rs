@@ -42,10 +42,12 @@ fn element(conversion: Conversion, bits: u64) -> u64 {
         (true, true) if conversion.tf32 => to_tf32(conversion, bits),
         (true, true) if from.is_nan(bits) => nan(conversion, bits),
         (true, true) => {
-            let x = from.to_f64(bits);
-            let rounded = soft::round(if conversion.integral { whole(x, rounding) } else { x }, target);
-            let sign = if x.is_sign_negative() { to.sign_bit() } else { 0 };
-            if conversion.finite { sign | to.magnitude(rounded).min(to.max_finite()) } else { rounded }
+            let limit = if conversion.finite { to.to_f64(to.max_finite()) } else { f64::INFINITY };
+            let x = from.to_f64(bits).clamp(-limit, limit);
+            if to == Format::E8m0 {
+                return to_power_of_two(x.abs(), rounding);
+            }
+            soft::round(if conversion.integral { whole(x, rounding) } else { x }, target)
         }
     };
     clamp(to, result, conversion.clamp)
@@ -55,6 +57,7 @@ fn element(conversion: Conversion, bits: u64) -> u64 {
 fn nan(conversion: Conversion, bits: u64) -> u64 {
     let (from, to) = (conversion.from.format, conversion.to.format);
     match (from, to) {
+        (_, Format::E8m0) => to.nan(),
         (Format::Bf16, Format::F32) if !conversion.ftz => bits << 16,
         (Format::F64, _) | (_, Format::F64) => {
             // Flushing is an addition of its own, which replaces the NaN.
@@ -65,6 +68,14 @@ fn nan(conversion: Conversion, bits: u64) -> u64 {
         }
         _ => canonical_nan(to),
     }
+}
+
+/// The e8m0 at or below `size`, or if rounding up, at or above it. It has no zero, and overflows to NaN.
+fn to_power_of_two(size: f64, rounding: Rounding) -> u64 {
+    const FRACTION: u64 = (1 << 52) - 1;
+    let exponent =
+        ((size.to_bits() + if rounding == Rounding::Up { FRACTION } else { 0 }) >> 52) as i32 - 1023;
+    ((exponent - Format::E8m0.min_exponent()).max(0) as u64).min(Format::E8m0.nan())
 }
 
 fn to_tf32(conversion: Conversion, bits: u64) -> u64 {

@@ -39,7 +39,7 @@ pub fn clamp(format: Format, bits: u64, clamp: Clamp) -> u64 {
 
 pub fn arithmetic(op: FloatOp, [a, b, c, _]: [u64; 4]) -> u64 {
     let half = |shift: u32| element(op, [a, b, c].map(|bits| bits >> shift & op.ty.format.mask())) << shift;
-    if op.ty.packed { half(0) | half(16) } else { half(0) }
+    if op.ty.packed { half(0) | half(op.ty.format.width()) } else { half(0) }
 }
 
 fn element(op: FloatOp, sources: [u64; 3]) -> u64 {

@@ -95,7 +95,16 @@ fn exact(kind: IntegerKind, format: Format, [a, b, c, d]: [u64; 4]) -> i128 {
         Bmsk { clamp } => i128::from(ones(amount(b, clamp))) << amount(a, clamp),
         Szext { clamp } => low_bits(a, amount(b, clamp), signed),
         Prmt(mode) => {
-            permute(b << 32 | a, mode.map_or(c, |selectors| selectors[c as usize & 3].into())).into()
+            permute(a as u32, b as u32, mode.map_or(c as u32, |selectors| selectors[c as usize & 3].into()))
+                .into()
+        }
+        NthSetBit => nth_set_bit(a, b, c as i32).map_or(-1, i128::from),
+        ByteDistances { summed } => {
+            let distances = [0, 8, 16, 24].map(|shift| ((a >> shift) as u8).abs_diff((b >> shift) as u8));
+            match summed {
+                true => distances.into_iter().map(i128::from).sum::<i128>() + i128::from(c),
+                false => u32::from_le_bytes(distances).into(),
+            }
         }
         Dot { count, first_byte, signed_bytes } => {
             let size = 32 / u64::from(count);
@@ -109,10 +118,23 @@ fn exact(kind: IntegerKind, format: Format, [a, b, c, d]: [u64; 4]) -> i128 {
 }
 
 /// Each nibble of `selectors` picks a byte, or with its top bit set, that byte's sign.
-fn permute(bytes: u64, selectors: u64) -> u32 {
-    u32::from_le_bytes(std::array::from_fn(|position| {
-        let selector = selectors >> (4 * position);
-        let byte = bytes.to_le_bytes()[selector as usize & 7];
-        if selector & 8 == 0 { byte } else { (byte as i8 >> 7) as u8 }
-    }))
+#[inline(always)]
+pub fn permute(low: u32, high: u32, selectors: u32) -> u32 {
+    let pick = |selector: u32| {
+        let word = std::hint::select_unpredictable(selector & 4 == 0, low, high);
+        let on_top = word.wrapping_shl((!selector & 3) << 3) as i32;
+        on_top.wrapping_shr(if selector & 8 == 0 { 24 } else { 31 }) as u32 & 0xff
+    };
+    pick(selectors) | pick(selectors >> 4) << 8 | pick(selectors >> 8) << 16 | pick(selectors >> 12) << 24
+}
+
+/// The position of set bit number `count`, upwards from `base` or, if it is negative, downwards.
+fn nth_set_bit(mask: u64, base: u64, count: i32) -> Option<u64> {
+    let is_set = |&position: &u64| mask >> position & 1 == 1;
+    match count {
+        _ if base > 31 => None,
+        0 => Some(base).filter(is_set),
+        1.. => (base..32).filter(is_set).nth(count as usize - 1),
+        _ => (0..=base).rev().filter(is_set).nth(count.unsigned_abs() as usize - 1),
+    }
 }

@@ -247,3 +247,24 @@ fn has_nan<T: PartialOrd>(values: &[T]) -> bool {
 pub fn shortcut<T: Lane + PartialOrd>(quick: Function, general: Function) -> Function {
     Box::new(Shortcut::<T> { quick, general, result: PhantomData })
 }
+
+/// A function of 32-bit values, applied to both halves of 64-bit ones.
+struct Pairs(Function);
+
+impl LaneFunction for Pairs {
+    fn scalar(&self, sources: &[u64; 4]) -> u64 {
+        let half =
+            |shift: u32| self.0.scalar(&sources.map(|bits| u64::from((bits >> shift) as u32))) << shift;
+        half(0) | half(32)
+    }
+
+    fn columns(&self, sources: &Sources, result: &mut [Line], lanes: Range<usize>) -> bool {
+        let is_uneven =
+            |source: &Source| matches!(source, Source::Uniform(bits) if bits.rotate_left(32) != *bits);
+        !sources.iter().any(is_uneven) && self.0.columns(sources, result, 2 * lanes.start..2 * lanes.end)
+    }
+}
+
+pub fn pairs(function: Function) -> Function {
+    Box::new(Pairs(function))
+}

@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use super::MAX_NESTING;
-use super::lexer::{Lexer, Token};
+use super::lexer::{Lexer, MAX_NESTING, Token};
 use super::literal::Literal;
 use super::variable::{Variable, starts_declaration};
 use crate::ptx::Error;
@@ -48,6 +47,8 @@ pub enum Argument<'a> {
     Literal(Literal),
     /// `[%rd1+4]`
     Address(Option<&'a str>, i64),
+    /// `[%rd1, {%r1, %r2}]`: a tensor map, and the coordinates of a tile.
+    Tile(&'a str, Vec<Argument<'a>>),
     /// `{%r1, %r2}`, `%p|%q`, or a call's `(a, b)`
     List(Vec<Argument<'a>>),
 }
@@ -129,10 +130,16 @@ impl<'a> Lexer<'a> {
             return Ok(Argument::List(self.list(')', Lexer::simple_argument)?));
         }
         if self.eat('[') {
-            let address = match self.token {
+            let mut address = match self.token {
                 Token::Word(_) => Argument::Address(Some(self.word()?), self.offset()?),
                 _ => Argument::Address(None, self.integer()?),
             };
+            if let Argument::Address(Some(name), 0) = address
+                && self.eat(',')
+            {
+                self.expect('{')?;
+                address = Argument::Tile(name, self.list('}', Lexer::simple_argument)?);
+            }
             self.expect(']')?;
             return Ok(address);
         }

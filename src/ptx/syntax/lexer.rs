@@ -3,6 +3,8 @@
 use crate::ptx::Error;
 
 const MAX_ITEMS: usize = 1 << 22;
+/// How deep scopes, expressions and initializers may go, so that the parser's own stack is safe.
+pub const MAX_NESTING: usize = 32;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Token<'a> {

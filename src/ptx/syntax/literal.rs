@@ -1,7 +1,6 @@
 //! Numbers and constant expressions.
 
-use super::MAX_NESTING;
-use super::lexer::{Lexer, Token};
+use super::lexer::{Lexer, MAX_NESTING, Token};
 use crate::format::Format;
 use crate::ptx::Error;
 

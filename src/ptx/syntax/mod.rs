@@ -16,7 +16,6 @@ use super::Error;
 
 /// The largest PTX file that is read.
 pub const MAX_FILE_BYTES: usize = 64 << 20;
-const MAX_NESTING: usize = 32;
 
 /// A parsed PTX file.
 #[derive(Clone, Debug, Default)]

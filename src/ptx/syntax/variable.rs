@@ -1,7 +1,6 @@
 //! Declarations of registers, parameters and memory, and their initializers.
 
-use super::MAX_NESTING;
-use super::lexer::{Lexer, Position, Token};
+use super::lexer::{Lexer, MAX_NESTING, Position, Token};
 use super::literal::Literal;
 use crate::ptx::{Error, Space, Type};
 

@@ -4,6 +4,7 @@ use std::hint::select_unpredictable as choose;
 
 use super::super::lanes::{Function, binary, unary};
 use super::float::{canonical, flush, or_nan};
+use super::fp8;
 use super::half::{from_bf16, from_f16, to_bf16, to_f16};
 use crate::format::Format;
 use crate::ptx::{Clamp, Conversion, Rounding};
@@ -21,6 +22,13 @@ fn to_i32(whole: f32) -> i32 {
 pub fn function(conversion: Conversion) -> Option<Function> {
     use Format::*;
     let Conversion { from, to, rounding, integral, ftz, clamp, finite, tf32 } = conversion;
+    let is_fp8 = |format| matches!(format, E4m3 | E5m2);
+    if is_fp8(from.format) || is_fp8(to.format) {
+        return fp8::function(conversion);
+    }
+    if tf32 && (rounding, finite, ftz, clamp) == (Rounding::NearestAway, false, false, Clamp::None) {
+        return Some(unary(|a: f32| a.to_bits().wrapping_add(choose(a.is_nan(), 0, 0x1000)) & !0x1fff));
+    }
     if finite || tf32 || from.packed {
         return None;
     }
@@ -48,6 +56,11 @@ pub fn function(conversion: Conversion) -> Option<Function> {
     }
     Some(match (from.format, to.format, ftz) {
         (I32, F32, _) => unary(|a: i32| a as f32),
+        (I16, F32, _) => unary(|a: u32| f32::from(a as i16)),
+        (I8, F32, _) => unary(|a: u32| f32::from(a as i8)),
+        (I64, F32, _) => unary(|a: i64| a as f32),
+        (I16, F16, _) if !to.packed => unary(|a: u32| to_f16((a as i16).into())),
+        (U16 | U8, F16, _) if !to.packed => unary(|a: u32| to_f16(a as f32)),
         (U32 | U16 | U8, F32, _) => unary(|a: u32| a as f32),
         (I32, F64, _) => unary(|a: i32| f64::from(a)),
         (U32, F64, _) => unary(|a: u32| f64::from(a)),

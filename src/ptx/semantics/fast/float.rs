@@ -25,7 +25,6 @@ pub fn function(op: FloatOp) -> Option<Function> {
         (Format::F32, _, false) => directed::<false>(op),
         (Format::F32, _, true) => directed::<true>(op),
         (Format::F64, Rounding::NearestEven, false) => double(op.kind),
-        (Format::F16 | Format::Bf16, Rounding::NearestEven, false) => super::half::function(op),
         _ => None,
     }
 }
@@ -88,8 +87,20 @@ fn single<const FTZ: bool>(kind: FloatKind) -> Option<Function> {
         FloatKind::CopySign => binary(|a: u32, b: u32| a & SIGN | b & !SIGN),
         FloatKind::Min(PLAIN) => binary(move |a, b| canonical(least(read(a), read(b)))),
         FloatKind::Max(PLAIN) => binary(move |a, b| canonical(-least(-read(a), -read(b)))),
+        FloatKind::Min(options) | FloatKind::Max(options) => {
+            let is_max = matches!(kind, FloatKind::Max(_));
+            binary(move |a, b| canonical(extremum(options, is_max, read(a), read(b))))
+        }
         _ => return None,
     })
+}
+
+#[inline(always)]
+pub fn extremum(options: Extremum, is_max: bool, a: f32, b: f32) -> f32 {
+    let (flip, joint_sign) = (u32::from(is_max) << 31, u32::from(options.xor_sign) << 31);
+    let prepare = |x: f32| f32::from_bits(x.to_bits() & !joint_sign ^ flip);
+    let chosen = least(prepare(a), prepare(b)).to_bits() ^ flip | (a.to_bits() ^ b.to_bits()) & joint_sign;
+    choose(options.keeps_nan & (a.is_nan() | b.is_nan()), CANONICAL_NAN, f32::from_bits(chosen))
 }
 
 /// The lesser number, where -0 is less than +0.

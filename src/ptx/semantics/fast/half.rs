@@ -3,9 +3,9 @@
 use std::hint::select_unpredictable as choose;
 
 use super::super::lanes::{Function, ternary};
-use super::float::fma_to_odd;
+use super::float::{extremum, fma_to_odd};
 use crate::format::Format;
-use crate::ptx::{FloatKind, FloatOp};
+use crate::ptx::{Accuracy, Clamp, FloatKind, FloatOp, Rounding};
 
 const SIGN: u32 = 0x8000;
 const NAN: u32 = 0x7fff;
@@ -53,6 +53,10 @@ fn to_odd_f32(x: f64) -> f32 {
 }
 
 pub fn function(op: FloatOp) -> Option<Function> {
+    let is_exact = matches!(op.accuracy, Accuracy::Rounded | Accuracy::Bare);
+    if !is_exact || (op.rounding, op.ftz, op.clamp) != (Rounding::NearestEven, false, Clamp::None) {
+        return None;
+    }
     match (op.ty.format == Format::F16, op.ty.packed) {
         (true, false) => arithmetic::<true, false>(op.kind),
         (true, true) => arithmetic::<true, true>(op.kind),
@@ -79,6 +83,10 @@ fn arithmetic<const F16: bool, const PACKED: bool>(kind: FloatKind) -> Option<Fu
         FloatKind::Neg | FloatKind::Abs => {
             let negates = kind == FloatKind::Neg;
             halves::<F16, PACKED>(move |a, _, _| choose(negates, -a, a.abs()))
+        }
+        FloatKind::Min(options) | FloatKind::Max(options) => {
+            let is_max = matches!(kind, FloatKind::Max(_));
+            halves::<F16, PACKED>(move |a, b, _| extremum(options, is_max, a, b))
         }
         _ => return None,
     })

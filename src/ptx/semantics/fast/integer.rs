@@ -1,6 +1,6 @@
 //! Integer operations on 32-bit and 64-bit lanes.
 
-use super::super::integer::{evaluate, lop3};
+use super::super::integer::{evaluate, lop3, permute};
 use super::super::lanes::{Function, binary, ternary, unary};
 use crate::format::Format;
 use crate::ptx::{IntegerKind, Operand, Part};
@@ -28,12 +28,18 @@ pub fn with_constants(kind: IntegerKind, format: Format, sources: &[Operand]) ->
                 }
             })
         }
+        (IntegerKind::Bfe, &[_, Operand::Constant(position @ 0..32), Operand::Constant(length @ 1..=32)])
+            if format == Format::I32 =>
+        {
+            let (position, unused) = (position as u32, 32 - length as u32);
+            Some(unary(move |a: i32| a.wrapping_shr(position).wrapping_shl(unused).wrapping_shr(unused)))
+        }
         _ => None,
     }
 }
 
 pub fn function(kind: IntegerKind, format: Format, result: usize) -> Option<Function> {
-    use Format::{I32, I64, U16, U32, U64};
+    use Format::{I16, I32, I64, U16, U32, U64};
     use IntegerKind::*;
     use Part::{High, Low, Wide};
     let mask = format.mask() as u32;
@@ -100,6 +106,15 @@ pub fn function(kind: IntegerKind, format: Format, result: usize) -> Option<Func
             let right = if left { 32u32.wrapping_sub(amount) } else { amount };
             low.unbounded_shr(right) | high.unbounded_shl(32u32.wrapping_sub(right))
         }),
+        (Shr, I16) => binary(move |a: i32, b: u32| (a << 16 >> 16).wrapping_shr(b.min(31)) as u32 & mask),
+        (Mul(Wide), U16) => binary(u32::wrapping_mul),
+        (Mul(Wide), I16) => binary(|a: i32, b: i32| (a << 16 >> 16).wrapping_mul(b << 16 >> 16)),
+        (Div, I32) => binary(|a: i32, b: i32| if b == 0 { -1 } else { a.wrapping_div(b) }),
+        (Rem, I32) => binary(|a: i32, b: i32| if b == 0 { -1 } else { a.wrapping_rem(b) }),
+        (Min, I64) => binary(i64::min),
+        (Max, I64) => binary(i64::max),
+        (Popc, U32) => unary(u32::count_ones),
+        (Prmt(None), _) => ternary(permute),
         (Bfe, U32) => ternary(|a: u32, position: u32, length: u32| {
             a.unbounded_shr(position & 255) & !u32::MAX.unbounded_shl(length & 255)
         }),

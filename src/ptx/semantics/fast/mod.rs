@@ -2,12 +2,13 @@
 
 mod convert;
 mod float;
+mod fp8;
 mod half;
 mod integer;
 
-use super::lanes::{Function, Lane, binary, ternary, unary};
+use super::lanes::{Function, Lane, binary, pairs, ternary, unary};
 use crate::format::Format;
-use crate::ptx::{Condition, Instruction, Operation};
+use crate::ptx::{Condition, FloatOp, Instruction, Operation};
 
 pub fn function(instruction: &Instruction, result: usize) -> Option<Function> {
     Some(match instruction.operation {
@@ -17,14 +18,19 @@ pub fn function(instruction: &Instruction, result: usize) -> Option<Function> {
         Operation::Select(_) => ternary(select::<u32>),
         Operation::Pack(ty) => match (ty.width(), instruction.sources.len()) {
             (32, 2) => binary(|low: u32, high: u32| u64::from(high) << 32 | u64::from(low)),
-            (16, 2) => binary(|low: u32, high: u32| high << 16 | low),
+            (width, 2) => binary(move |low: u32, high: u32| high.wrapping_shl(width) | low),
             _ => return None,
         },
         Operation::Unpack(ty) if ty.width() == 32 => unary(move |whole: u64| (whole >> (32 * result)) as u32),
-        Operation::Unpack(ty) if (ty.width(), instruction.results.len()) == (16, 2) => {
-            unary(move |whole: u32| whole >> (16 * result) & 0xffff)
+        Operation::Unpack(ty) if ty.width() * instruction.results.len() as u32 <= 32 => {
+            let (shift, mask) = (ty.width() * result as u32, ty.format.mask() as u32);
+            unary(move |whole: u32| whole.wrapping_shr(shift) & mask)
         }
         Operation::Compare(comparison) => return compare(comparison),
+        Operation::Float(op) if op.ty.format.width() == 16 => return half::function(op),
+        Operation::Float(op) if op.ty.packed => {
+            pairs(float::function(FloatOp { ty: op.ty.format.into(), ..op })?)
+        }
         Operation::Float(op) => return float::function(op),
         Operation::Integer(kind, ty) if !ty.packed => {
             return integer::with_constants(kind, ty.format, &instruction.sources)
