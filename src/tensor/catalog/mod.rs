@@ -26,6 +26,13 @@ macro_rules! exponentials {
     };
 }
 
+/// Each row's `norm`. Below 1e-12, PyTorch and those who follow it divide by that instead.
+macro_rules! length {
+    () => {
+        "length = sqrt(sum[cols](x^2)); norm = where(length < 1e-12, undefined, length); "
+    };
+}
+
 /// `normal` and `inverse` of LayerNorm.
 macro_rules! normalized {
     () => {
@@ -125,9 +132,8 @@ pub const OPERATORS: &[Operator] = operators! {
         "x[rows,cols] -> out[rows,cols]: ", exponentials!(), "x - top - log(total)";
     cumsum, "The running sum along each row",
         "x[rows,cols] -> out[rows,cols]: cumsum[cols](x)";
-    // Below 1e-12, PyTorch and those who follow it divide by that instead.
     l2_normalize, "Each row over its length, where that is at least 1e-12",
-        "x[rows,cols] -> out[rows,cols]: norm = sqrt(sum[cols](x^2)); x / where(norm < 1e-12, undefined, norm)";
+        "x[rows,cols] -> out[rows,cols]: ", length!(), "x / norm";
     sum, "The sum of each row",
         "x[rows,cols] -> out[rows]: sum[cols](x)";
     mean, "The mean of each row",
@@ -149,7 +155,7 @@ pub const OPERATORS: &[Operator] = operators! {
     matmul, "The matrix product",
         "a[m,k], b[k,n] -> out[m,n]: sum[k](a * b)";
     linear, "The product with a transposed weight, plus a bias",
-        "a[m,k], weight[n,k], bias[n] -> out[m,n]: sum[k](a * weight) + bias";
+        "a[m,k], weight[n,k], bias[n] -> out[m,n]: narrow(sum[k](a * weight)) + bias";
     attention, "softmax(q k' scale) v for each head",
         attention_inputs!(), "out[heads,queries,depth]: ", attended!("s"), "result";
     causal_attention, "Attention in which query i sees keys 0 to i",
@@ -180,6 +186,9 @@ pub const OPERATORS: &[Operator] = operators! {
     logsumexp_backward, "The gradient of logsumexp",
         "grad[rows], x[rows,cols] -> out[rows,cols]: ", exponentials!(),
         "grad * narrow(exp(narrow(x - narrow(top + log(total)))))";
+    l2_normalize_backward, "The gradient of l2_normalize",
+        "grad[rows,cols], x[rows,cols] -> out[rows,cols]: ", length!(),
+        "y = narrow(x / narrow(norm)); pull = narrow(grad / narrow(norm)); pull - y * sum[cols](narrow(pull * y))";
     rms_norm_backward, "The gradients of rms_norm",
         "grad[rows,cols], x[rows,cols], weight[cols], eps -> grad_x[rows,cols], grad_weight[cols]: \
          inverse = rsqrt(mean[cols](x^2) + eps); normal = x * inverse; pull = narrow(grad * weight); \

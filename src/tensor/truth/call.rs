@@ -3,6 +3,7 @@
 use std::f64::consts::{FRAC_1_SQRT_2, PI};
 
 use super::estimate::{Estimate, Rounding};
+use super::number::Number;
 use super::rule::{Rule, binary_value, holds};
 use crate::format::ldexp;
 use crate::oracle::{Effort, Expr, Operator, Real, enclose_with};
@@ -71,9 +72,21 @@ pub fn estimate(rule: &Rule, body: &Expr, operands: &[Estimate]) -> Estimate {
         let points: Vec<_> =
             operands.iter().map(|operand| Real::exact(operand.value, SCREEN_EFFORT)).collect();
         let (value, estimate) = enclose(rule, body, &points, operands, SCREEN_EFFORT);
-        let doubts = operands.iter().map(|operand| 2.0 * operand.doubt);
-        let doubt = moved(rule, estimate.value, doubts, |index, by| change(body, &points, &value, index, by));
-        let doubt = if value.is_exact() { doubt } else { doubt + ldexp(1.0, value.width_exponent()) };
+        let widened = |index: usize| match operands[index].doubt {
+            0.0 => points[index].clone(),
+            f64::INFINITY => value.undecided(),
+            doubt => points[index].widened(doubt.exponent() as i32 + 1),
+        };
+        let range = if operands.iter().all(|operand| operand.doubt == 0.0) {
+            value.clone()
+        } else {
+            enclose_with(body, &widened, SCREEN_EFFORT)
+        };
+        let doubt = match range.is_exact() {
+            true => 0.0,
+            false if range.is_unknown() => f64::INFINITY,
+            false => ldexp(1.0, range.width_exponent()),
+        };
         match estimate.value.is_finite() {
             true => Estimate { doubt: (estimate.doubt + doubt).min(f64::INFINITY), ..estimate },
             false if value.is_unknown() => Estimate { value: 0.0, slack: 0.0, doubt: f64::INFINITY },

@@ -6,6 +6,7 @@ mod assessment;
 mod call;
 mod estimate;
 mod exact;
+mod gpu;
 mod lanes;
 mod number;
 mod oracle;
@@ -13,6 +14,7 @@ mod plan;
 mod rule;
 mod screen;
 mod settings;
+mod sifted;
 mod target;
 #[cfg(test)]
 mod tests;

@@ -2,18 +2,21 @@
 
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
 use rug::Float;
 
 use super::assessment::{Assessment, Element, Standing};
 use super::estimate::Estimate;
 use super::exact::{EFFORTS, Enclosed, Exact};
+use super::gpu::{self, Cuda, Modules, Session};
 use super::lanes::{self, Run};
 use super::plan::Plan;
 use super::screen::{self, STRIP};
 use super::settings::{Case, Settings};
+use super::sifted::{Place, Sifted};
 use super::target::{Aim, NEEDS_A_LOOK, Target, UNPROMISED, VACUOUS, sift_all};
+use crate::device::gpu::Gpu;
 use crate::format::{Format, ldexp};
 use crate::judge::Kind;
 use crate::tensor::array::Array;
@@ -28,51 +31,22 @@ const EXACT_WORK: u64 = 100;
 /// The fewest elements that MPFR takes on as one task, since each task computes shared sums again.
 const EXACT_TASK: usize = 1 << 14;
 
+/// From this much work on, a case is worth copying to a GPU and assembling kernels for.
+const GPU_WORK: u64 = 1 << 27;
+
 /// The truth of a formula for one kernel.
 pub struct Oracle {
     pub(super) plan: Plan,
     pub(super) targets: Vec<Target>,
     /// An f64 cannot screen an f64.
-    pub(super) is_screened: bool,
+    is_screened: bool,
+    gpu: Option<Modules>,
 }
 
 /// An output, correctly rounded. Where nothing is promised it holds NaN, if its format has one.
 pub struct Want {
     pub array: Array,
     pub is_promised: Vec<bool>,
-}
-
-/// An output and an element of it.
-pub(super) type Place = (usize, usize);
-
-/// What the screen makes of a part of a case.
-#[derive(Default)]
-pub(super) struct Sifted {
-    pub assessment: Assessment,
-    /// The elements that are left to MPFR.
-    pub open: Vec<Place>,
-    /// Every element that is settled, where they are asked for.
-    pub standings: Vec<(Place, Standing, f32)>,
-}
-
-impl Sifted {
-    /// Takes in an element that [`Target::sift`] did not pass.
-    pub fn look(&mut self, target: &Target, index: usize, truth: Estimate, got: u64) -> Option<Element> {
-        let (element, is_sure) = target.screened(index, truth, got);
-        // Once a promise is broken for certain, another close call changes a count and no verdict.
-        let is_moot = |kind| {
-            self.assessment
-                .broken
-                .get(&kind)
-                .is_some_and(|sure| sure.worst.measure.ulp >= element.measure.ulp)
-        };
-        if !is_sure && !matches!(element.standing, Standing::Broken(kind) if is_moot(kind)) {
-            self.open.push((target.output, index));
-            return None;
-        }
-        self.assessment.add(&element);
-        Some(element)
-    }
 }
 
 impl Oracle {
@@ -99,7 +73,25 @@ impl Oracle {
             targets: targets.collect::<Result<_>>()?,
             plan: Plan::new(formula, inputs, outputs, &settings),
             is_screened: compute != Format::F64,
+            gpu: None,
         })
+    }
+
+    /// Has large cases screened on a GPU, if the formula can be.
+    pub fn on_gpu(self, gpu: Arc<Gpu>) -> Oracle {
+        let can_screen = self.is_screened && gpu::can_screen(&self.plan, &self.targets);
+        Oracle { gpu: can_screen.then(|| Modules::new(gpu)), ..self }
+    }
+
+    /// Copies a case to the GPU. Gives what assesses it there, as often as it is called.
+    pub fn upload<'a>(
+        &'a self,
+        case: Case<'a>,
+        outputs: &'a [Array],
+    ) -> Result<impl FnMut() -> Result<Assessment>> {
+        let machine = Cuda::new(self.gpu.as_ref().context("no GPU screens this formula")?)?;
+        let mut session = Session::new(machine, &self.plan, &self.targets, case, outputs)?;
+        Ok(move || Ok(self.conclude(case, outputs, session.sift()?)))
     }
 
     pub fn formula(&self) -> &Formula {
@@ -113,6 +105,12 @@ impl Oracle {
 
     /// Judges every element. The verdicts are rigorous; the errors are good to about 1/256.
     pub fn assess(&self, case: Case, outputs: &[Array]) -> Assessment {
+        // A GPU that is full or lost costs only time.
+        if self.work(case.sizes) >= GPU_WORK
+            && let Ok(assessment) = self.upload(case, outputs).and_then(|mut assess| assess())
+        {
+            return assessment;
+        }
         self.conclude(case, outputs, self.sift(case, outputs, false))
     }
 

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::call;
 use super::estimate::{Estimate, Rounding, Spacing};
 use super::rule::Rule;
 use super::settings::{Operands, Settings};
@@ -34,6 +35,7 @@ enum Knowledge {
 pub struct Plan {
     pub formula: Arc<Formula>,
     pub compute: Format,
+    pub input_formats: Vec<Format>,
     pub output_formats: Vec<Format>,
     pub rules: Vec<Rule>,
     /// Whether each node is worth keeping rather than computing for each use.
@@ -57,6 +59,7 @@ impl Plan {
         let (is_stored, is_shared) = reuse(&formula);
         Plan {
             compute: settings.compute,
+            input_formats: inputs.to_vec(),
             output_formats: outputs.to_vec(),
             rules,
             is_stored,
@@ -71,6 +74,9 @@ impl Plan {
             Op::Number(number) => {
                 let (value, rule) = (rug::Float::with_val(53, number).to_f64(), &self.rules[id]);
                 rule.finish(value, [0.0; 2], value.abs() >= rule.limit)
+            }
+            Op::Call(body) if self.formula.graph.nodes[id].operands.is_empty() => {
+                call::estimate(&self.rules[id], body, &[])
             }
             Op::Infinity => Estimate::exact(f64::INFINITY),
             Op::Undefined => Estimate::unpromised(),
@@ -181,6 +187,7 @@ impl Facts<'_> {
             Op::Binary(Binary::Max | Binary::Min) | Op::Reduce(Reduction::Max, _) => {
                 rule.kernel.floor = kernel.floor
             }
+            Op::Narrow if self.is_narrow_input(operands[0]) => rule.narrow.overflow = f64::INFINITY,
             Op::Narrow => rule.narrow = self.narrow(),
             Op::Saved(output) => rule.narrow = Spacing::of(self.outputs[*output]),
             _ => (rule.kernel, rule.screen) = (kernel, Rounding::SCREEN),
@@ -193,7 +200,7 @@ impl Facts<'_> {
             rule.safe_divisor = kernel.floor * MAX_ELEMENTS as f64;
         }
         for (position, &operand) in operands.iter().enumerate().take(2) {
-            rule.may_mask[position] = !matches!(nodes[operand].op, Op::Input(_));
+            rule.is_computed[position] = !matches!(nodes[operand].op, Op::Input(_));
             rule.may_cancel[position] = self.mixed[operand];
         }
         let is_positive = self.is_positive(op, operands);
@@ -281,6 +288,10 @@ impl Facts<'_> {
         if flush_inputs {
             rule.flushes_below = Rounding::of(format).floor;
         }
+    }
+
+    fn is_narrow_input(&self, id: NodeId) -> bool {
+        matches!(self.formula.graph.nodes[id].op, Op::Input(input) if self.inputs[input] == self.settings.narrow)
     }
 
     fn narrow(&self) -> Spacing {

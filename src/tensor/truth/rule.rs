@@ -21,8 +21,8 @@ pub struct Rule {
     pub decides_exactly: bool,
     /// A divisor, or the operand of a root or logarithm, stays positive in a sound kernel if it is above this.
     pub safe_divisor: f64,
-    /// For each factor, whether it is computed, so that a zero may be a mask that a kernel skips.
-    pub may_mask: [bool; 2],
+    /// For each of the first two operands, whether it is no input. A zero may then be a mask that a kernel skips.
+    pub is_computed: [bool; 2],
     /// For each factor, whether it holds a sum of both signs. A kernel may multiply that out, and if the other
     /// factor is infinite it then gets NaN.
     pub may_cancel: [bool; 2],
@@ -66,6 +66,12 @@ impl Rule {
         x.value.size().below(x.slack * REACH) & x.value.size().below(self.safe_divisor)
     }
 
+    /// Sound ways to a norm, such as Welford's, give NaN for an infinite one, and so does a refined reciprocal.
+    #[inline(always)]
+    fn is_bad_divisor<N: Number>(&self, position: usize, x: Estimate<N>) -> N::Flag {
+        self.may_vanish(x) | x.value.size().equals(f64::INFINITY) & self.is_computed[position].into()
+    }
+
     #[inline(always)]
     pub fn input<N: Number>(&self, value: N) -> Estimate<N> {
         let size = value.size();
@@ -80,7 +86,8 @@ impl Rule {
         let moves = [unary_move(op, a.value, a.slack, value), unary_move(op, a.value, a.doubt, value)];
         let (is_pole, is_unsafe) = match op {
             Unary::Negate | Unary::Abs => return Estimate { value, ..a },
-            Unary::Rsqrt | Unary::Log => (a.value.equals(0.0), self.may_vanish(a)),
+            Unary::Rsqrt => (a.value.equals(0.0), self.is_bad_divisor(0, a)),
+            Unary::Log => (a.value.equals(0.0), self.may_vanish(a)),
             Unary::Sqrt => (false.into(), self.may_vanish(a) & (self.safe_divisor == f64::INFINITY).into()),
             Unary::Square | Unary::Exp | Unary::Sigmoid | Unary::Tanh => (false.into(), false.into()),
         };
@@ -94,7 +101,9 @@ impl Rule {
             binary_move(op, [a.value, a.doubt], [b.value, b.doubt], value),
         ];
         let (is_pole, is_unsafe) = match op {
-            Binary::Divide => (b.value.equals(0.0) & a.slack.below(a.value.size()), self.may_vanish(b)),
+            Binary::Divide => {
+                (b.value.equals(0.0) & a.slack.below(a.value.size()), self.is_bad_divisor(1, b))
+            }
             Binary::Multiply => (false.into(), self.hides(0, a, b) | self.hides(1, b, a)),
             _ => (false.into(), false.into()),
         };
@@ -104,7 +113,7 @@ impl Rule {
     /// Whether a factor that may be zero meets an infinity or NaN: one kernel skips the term, another gives NaN.
     #[inline(always)]
     fn hides<N: Number>(&self, position: usize, factor: Estimate<N>, other: Estimate<N>) -> N::Flag {
-        let is_mask = factor.value.equals(0.0) & self.may_mask[position].into();
+        let is_mask = factor.value.equals(0.0) & self.is_computed[position].into();
         let may_split = other.value.size().equals(f64::INFINITY) & self.may_cancel[position].into();
         (is_mask | factor.value.size().below(factor.slack * REACH)) & !other.value.is_bounded() | may_split
     }

@@ -110,7 +110,7 @@ impl Target {
         let element = at(0.0, 1.0);
         let is_due_code = || self.is_code && got == element.want && doubt <= slack * MAX_DOUBT;
         if !value.is_finite() || !slack.is_finite() || is_due_code() {
-            return (element, true);
+            return (element, doubt.is_finite() || element.standing.is_unbroken());
         }
         let towards = if self.format.is_nan(got) {
             0.0

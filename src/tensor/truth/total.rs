@@ -66,6 +66,12 @@ impl Rule {
         size * self.kernel.unit + self.kernel.floor
     }
 
+    /// In any order, n additions lose less than n roundoffs of the sizes' sum. The screen's unit is 32 of them.
+    #[inline(always)]
+    pub fn sum_doubt<N: Number>(&self, size: N, count: N) -> N {
+        size * count * (self.screen.unit / 31.0)
+    }
+
     /// The second pass: the slack and the doubt that `term` adds to `so_far`.
     #[inline(always)]
     pub fn share<N: Number>(
@@ -97,8 +103,7 @@ impl Rule {
         if reduction == Reduction::Max {
             return self.finish(value, shares, all.total.is_unpromised());
         }
-        // In any order, n additions lose less than n roundoffs of the sizes' sum. The screen's unit is 32 of them.
-        let doubt = doubt + all.size * count * (self.screen.unit / 31.0);
+        let doubt = doubt + self.sum_doubt(all.size, count);
         let is_undefined = value.is_no_number() & all.nans.equals(0.0);
         let fails = all.total.is_unpromised() | is_undefined | all.size.at_least(self.limit);
         // The shares hold the last rounding already.

@@ -1,6 +1,6 @@
 //! The screen against MPFR, and both against what needs no oracle.
 
-use super::support::{Trial, draw, sizes, unit};
+use super::support::{FORMULAS, Trial, draw, sizes, unit};
 use crate::format::{Format, Random, Value};
 use crate::oracle::{Function, Reference};
 use crate::tensor::array::Array;
@@ -12,20 +12,6 @@ use crate::tensor::truth::exact::{EFFORTS, Exact};
 use crate::tensor::truth::lanes::{Run, decode};
 use crate::tensor::truth::number::Number;
 use crate::tensor::truth::{Standing, screen};
-
-/// With the catalog, these use every operation.
-pub const FORMULAS: [&str; 10] = [
-    "x[r,c] -> y[r,c]: clamp(x, -1, 0.3) + relu(x) * sign(x - 1) + floor(x / 3) + ceil(x * 0.7) - round_away(x)",
-    "x[r,c], w[c] -> y[c,r], z: y = tanh(x * w) + x^-2 + gelu'(x); z = mean[r,c](y) + min[c](w)",
-    "a[m,k], b[n,k] -> d[m,n]: sqrt(sum[k]((a - b)^2)) + log(sum[k](abs(a * b)))",
-    "a[h,m,k], b[h,k,n], s -> d[h,n,m]: sigmoid(sum[k](a * b * s)) + max(sum[k](a * b), 0)",
-    "x[r,c] -> y[r,c]: cumsum[r](x) / sum[c](x) + fmod(index[c], 3) * binade(x) + i0e(x) + pi",
-    "x[r,c], w[r] -> y[r]: max[c](x * w) + where(w > 0.1, exp(w), trunc(w))",
-    "cumsum_backward",
-    "amax_backward",
-    "linear_backward",
-    "backward(x[r,c], y[r,c] -> z[r,c]: silu(x) * erf(y) + sqrt(abs(y)) / max(x, y))",
-];
 
 #[test]
 fn the_screen_holds_the_truth_within_its_doubt_and_has_the_same_slack() {

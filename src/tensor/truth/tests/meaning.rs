@@ -68,6 +68,7 @@ fn an_infinite_slack_is_counted_and_still_fails_a_nan() {
 fn a_step_out_of_range_promises_nothing_but_a_result_out_of_range_is_infinite() {
     assert_eq!(on_row("var", F32, &[1e20, -1e20]).assess(&[&[NAN]]).unpromised, 1);
     assert_eq!(on_row("sum", F32, &[3e38, -3e38]).assess(&[&[NAN]]).unpromised, 1);
+    assert_eq!(on_row("l2_normalize", F32, &[INF, 1.0]).assess(&[&[NAN, NAN]]).unpromised, 2);
     assert_eq!(on_row("l2_normalize", F32, &[1e-30]).assess(&[&[INF]]).unpromised, 1);
     assert!(on_row("sum", F16, &[60000.0, 60000.0]).kinds(&[&[INF]]).is_empty());
     assert_eq!(on_row("sum", F16, &[60000.0, 60000.0]).kinds(&[&[65504.0]]), [Kind::Overflow]);

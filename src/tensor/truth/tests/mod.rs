@@ -1,3 +1,4 @@
 mod agreement;
 mod meaning;
-mod support;
+mod reference;
+pub mod support;

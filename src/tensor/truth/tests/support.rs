@@ -6,6 +6,21 @@ use crate::tensor::array::Array;
 use crate::tensor::formula::{Formula, Role};
 use crate::tensor::truth::{Assessment, Case, Oracle, Settings};
 
+/// With the catalog, these use every operation.
+pub const FORMULAS: [&str; 11] = [
+    "x[r,c] -> y[r,c]: clamp(x, -1, 0.3) + relu(x) * sign(x - 1) + floor(x / 3) + ceil(x * 0.7) - round_away(x)",
+    "x[r,c], w[c] -> y[c,r], z: y = tanh(x * w) + x^-2 + gelu'(x); z = mean[r,c](y) + min[c](w)",
+    "a[m,k], b[n,k] -> d[m,n]: sqrt(sum[k]((a - b)^2)) + log(sum[k](abs(a * b)))",
+    "a[h,m,k], b[h,k,n], s -> d[h,n,m]: sigmoid(sum[k](a * b * s)) + max(sum[k](a * b), 0)",
+    "x[r,c] -> y[r,c]: cumsum[r](x) / sum[c](x) + fmod(index[c], 3) * binade(x) + i0e(x) + pi",
+    "x[r,c], w[r] -> y[r]: max[c](x * w) + where(w > 0.1, exp(w), trunc(w))",
+    "x[r,c] -> y[r,c]: at[c](tanh(x) + index[r], size[c] - 1 - index[c]) + at[c](index[c], rint(x)) - binade(x)",
+    "cumsum_backward",
+    "amax_backward",
+    "linear_backward",
+    "backward(x[r,c], y[r,c] -> z[r,c]: silu(x) * erf(y) + sqrt(abs(y)) / max(x, y))",
+];
+
 /// An oracle with one case.
 pub struct Trial {
     pub oracle: Oracle,
