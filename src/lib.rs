@@ -70,10 +70,10 @@ mod store;
 mod suite;
 mod tensor;
 
-pub use api::{Check, Element, Report};
+pub use api::{Check, Element, Report, Tensors};
 pub use device::Choice;
 pub use format::Format;
 pub use half;
 pub use judge::Kind;
-pub use results::{Example, Finding, Outcome};
+pub use results::{Example, Finding, OperatorFigures, Outcome, TensorCase};
 pub use suite::fuzz::Fuzzer;

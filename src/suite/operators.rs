@@ -83,7 +83,7 @@ fn accept_known(subject: &mut Subject, job: &Job) -> Result<Option<String>> {
     let note = (!tables.is_empty())
         .then(|| format!("recorded {} known deviation(s) in {}", tables.len(), path.display()));
     if note.is_some() {
-        anyhow::bail!("TEMP");
+        accept::append(&path, tables.into_iter())?;
     }
     Ok(note)
 }

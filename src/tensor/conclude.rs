@@ -174,7 +174,7 @@ fn not_tried(subject: &Subject, summary: &Summary) -> Vec<String> {
     let stopping = summary
         .flaws
         .keys()
-        .filter(|key| key.known.is_some() && key.kind.is_of_a_launch())
+        .filter(|key| key.known.is_some() && key.kind.stops_a_launch())
         .map(|key| key.kind)
         .unique();
     phrases.extend(stopping.map(|kind| format!("the results of cases with a known `{kind}`")));

@@ -141,7 +141,7 @@ impl Kernel {
     fn check_description(&self, passing: Passing) -> Result<()> {
         let formula = &*self.formula;
         if let Some(cuda) = self.code.cuda() {
-            let params = self.shapes.launch(&self.harmless())?.params;
+            let params = self.arguments().example_params(formula);
             let types = || cuda.entry.params.iter().map(|param| &param.type_name).join(", ");
             check_params(&params, &cuda.entry.params).with_context(|| {
                 format!("{}: {} takes ({})", cuda.declared_at(), cuda.entry.name, types())

@@ -17,6 +17,9 @@ use crate::judge::Kind;
 /// Up to this cost, a launch for the GPU first runs on the executor, which sees races and stray reads.
 pub const MAX_WATCHED_COST: u64 = 400_000_000;
 
+/// A quantizer's codes are judged against both the true scale and the kernel's own, and often beside a tie.
+const COST_OF_CODES: u64 = 8;
+
 pub struct Subject {
     pub kernel: Kernel,
     pub device: Box<dyn Device>,
@@ -80,8 +83,8 @@ impl Trial {
 
 impl Subject {
     pub fn new(kernel: Kernel, backend: &Backend) -> Result<Self> {
-        let harmless = kernel.shapes.launch(&kernel.harmless())?;
-        let device = backend.load(&kernel.name, &kernel.code, || harmless)?;
+        let harmless = || kernel.shapes.launch(&kernel.harmless()).expect("the least sizes were checked");
+        let device = backend.load(&kernel.name, &kernel.code, harmless)?;
         Subject::on(kernel, device)
     }
 
@@ -98,6 +101,9 @@ impl Subject {
         let oracles: Vec<Oracle> = oracles.try_collect()?;
         kernel.shapes.judging_cost =
             oracles[0].work(&kernel.least_sizes) / formula.work(&kernel.least_sizes).max(1);
+        if formats.iter().any(|format| !format.is_float() || format.width() <= 8) {
+            kernel.shapes.judging_cost += COST_OF_CODES;
+        }
         Ok(Subject { kernel, device, oracles, made })
     }
 
@@ -121,16 +127,21 @@ impl Subject {
         let mut launch = self.kernel.shapes.launch(case)?;
         let of_the_launch =
             |kind, count, message| Flaw { kind, count, element: None, message: Some(message), known: None };
+        let is_known = |kind| self.kernel.contract.covering(kind, None, &case.sizes, values).is_some();
         match self.run(&mut launch, case) {
             Ok(unwritten) => {
                 trial.outputs = self.kernel.arguments().results(&launch).into_iter().flatten().collect();
-                match unwritten.first() {
-                    Some(first) => trial.flaws.push(of_the_launch(
+                if let Some(first) = unwritten.first() {
+                    trial.flaws.push(of_the_launch(
                         Kind::Unwritten,
                         unwritten.len() as u64,
                         never_written(&launch, first),
-                    )),
-                    None => self.assess(case, &mut trial),
+                    ));
+                }
+                if unwritten.is_empty() {
+                    self.assess(case, &mut trial);
+                } else if is_known(Kind::Unwritten) {
+                    self.assess_the_written(case, &unwritten, &mut trial);
                 }
             }
             // An entry that faults on unaligned buffers has only shown that it needs aligned ones.
@@ -172,6 +183,20 @@ impl Subject {
             known: None,
         }));
         trial.assessment = Some(assessment);
+    }
+
+    /// Judges a case as if what it left unwritten were right, so that accepting that hides nothing else.
+    fn assess_the_written(&self, case: &Case, unwritten: &[Unwritten], trial: &mut Trial) {
+        let (as_they_are, wants) =
+            (trial.outputs.clone(), self.oracle(&case.sizes, trial.values).want(evidence(case)));
+        for &Unwritten { buffer, index } in unwritten {
+            let output = self.kernel.arguments().output_in(buffer);
+            if let Some(place) = self.made.iter().position(|&made| Some(made) == output) {
+                trial.outputs[place].set(index, wants[place].array.get(index));
+            }
+        }
+        self.assess(case, trial);
+        trial.outputs = as_they_are;
     }
 
     /// The share of what the contract allows that a trial uses.

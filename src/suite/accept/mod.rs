@@ -6,3 +6,4 @@ mod rounds;
 pub mod tables;
 
 pub use rounds::{accept_known, record_limits};
+pub use tables::append;

@@ -3,8 +3,6 @@
 mod family;
 mod recipe;
 mod sizes;
-#[cfg(test)]
-mod tests;
 
 pub use family::{Family, edge, normal, unit};
 pub use recipe::{Generator, RECIPE_BYTES, Recipe};

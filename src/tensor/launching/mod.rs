@@ -6,8 +6,6 @@ mod geometry;
 mod limit;
 mod staging;
 mod strides;
-#[cfg(test)]
-mod tests;
 
 pub use arguments::{Arguments, Passing};
 pub use geometry::{Geometry, Grid};

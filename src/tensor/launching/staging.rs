@@ -129,6 +129,15 @@ impl Arguments {
         })
     }
 
+    /// Parameters of the right types, for a check against an entry's.
+    pub fn example_params(&self, formula: &Formula) -> Vec<Param> {
+        let sizes = vec![1; formula.dims.len()];
+        let inputs = self.input_formats.iter().map(|&format| Array::zeros(format, Vec::new())).collect();
+        let values = self.values(formula, &sizes, View::Dense, |_| 0.0);
+        let case = Case { sizes, inputs, view: View::Dense };
+        self.items.iter().map(|item| param(item, &case, &values)).collect()
+    }
+
     /// The output that a launch's buffer holds, if any.
     pub fn output_in(&self, buffer: usize) -> Option<usize> {
         if let Slot::Output { output, .. } = self.slots[buffer] { Some(output) } else { None }

@@ -1,16 +1,16 @@
 //! `check`: fixed cases for the snapshot, the corpus, every size that matters, random cases, then a climb.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use itertools::Itertools;
 use sha2::{Digest, Sha256};
 
 use super::climb::climb;
 use super::tried::{Tried, sourced};
 use crate::format::{DEFAULT_SEED, Random};
-use crate::tensor::case::View;
+use crate::tensor::case::{View, describe_sizes};
 use crate::tensor::corpus;
 use crate::tensor::generate::{Budget, Family, Generator, Recipe, grant};
-use crate::tensor::subject::MAX_WATCHED_COST;
+use crate::tensor::subject::{MAX_WATCHED_COST, Subject};
 use crate::tensor::summary::Summary;
 
 /// The sizes of a snapshot's cases: of the dimensions that are reduced, and of the others. Changing these, or
@@ -18,10 +18,16 @@ use crate::tensor::summary::Summary;
 const FIXED_SIZES: [(usize, usize); 5] = [(1, 1), (7, 3), (64, 4), (37, 19), (1031, 2)];
 const FIXED_BUDGET: Budget = Budget::ForAnyKernel(3_000_000);
 
+const MAX_FIXED_COST: u64 = 4_000_000_000;
+
+/// A search needs dozens of cases, so it refuses a kernel whose smallest takes about a quarter of a minute.
+const MAX_LEAST_COST: u64 = 15_000_000_000;
+
 /// What each stage may cost for an operator over rows. See [`Shapes::cost`](crate::tensor::shapes::Shapes::cost).
-const LADDER_COST: u64 = 1_000_000_000;
-const RANDOM_COST: u64 = 1_000_000_000;
-const CLIMB_COST: u64 = 300_000_000;
+const LADDER_COST: u64 = 900_000_000;
+const CUBES_COST: u64 = 250_000_000;
+const RANDOM_COST: u64 = 600_000_000;
+const CLIMB_COST: u64 = 150_000_000;
 
 /// Products have more dimensions to explore, and each case costs more.
 const FACTOR_FOR_PRODUCTS: u64 = 3;
@@ -31,6 +37,12 @@ const RANDOM_BITS: [(u32, u64); 3] = [(6, 3), (11, 4), (15, 3)];
 
 /// The sizes for code that compiles for each shape: either side of what Triton specializes on, up to a vocabulary.
 const FEW_SIZES: [usize; 6] = [2, 33, 256, 4096, 5000, 50257];
+
+/// Sizes that all dimensions take at once, which reaches the paths for whole tiles and their tails.
+const CUBE_SIZES: [usize; 13] = [65, 129, 64, 33, 17, 16, 32, 48, 100, 128, 257, 256, 513];
+
+/// One more than the blocks that a grid's second and third dimensions hold.
+const PAST_THE_GRID: usize = 65_536;
 
 #[derive(Clone, Copy)]
 pub struct Options {
@@ -45,6 +57,7 @@ pub type Fixed = (Summary, String);
 /// Runs the cases that a snapshot is made of. They depend on nothing in the kernel's code.
 pub fn fixed_cases(tried: &mut Tried, seed: u64) -> Result<Fixed> {
     let kernel = &tried.subject.kernel;
+    let least_cost = ensure_searchable(tried.subject)?;
     let (generator, random) = (Generator::new(kernel, Vec::new()), &mut Random::new(seed, "fixed"));
     let recipes =
         fixed_shapes(&generator).into_iter().cartesian_product(Family::ALL).map(|(sizes, family)| Recipe {
@@ -53,6 +66,8 @@ pub fn fixed_cases(tried: &mut Tried, seed: u64) -> Result<Fixed> {
             view: kernel.views[0],
             ..generator.draw(random, FIXED_BUDGET, 0)
         });
+    // Where even the least sizes are large, the first few families must do.
+    let recipes = recipes.take((MAX_FIXED_COST / least_cost).max(2) as usize);
     let mut hash = Sha256::new();
     tried.run(
         &recipes.collect_vec(),
@@ -60,6 +75,23 @@ pub fn fixed_cases(tried: &mut Tried, seed: u64) -> Result<Fixed> {
         |trial| hash.update(trial.digest()),
     )?;
     Ok((tried.summary.clone(), format!("{:.32x}", hash.finalize())))
+}
+
+/// Gives what the smallest case costs.
+fn ensure_searchable(subject: &Subject) -> Result<u64> {
+    let (kernel, is_emulated) =
+        (&subject.kernel, subject.device.gpu().is_none() && subject.device.executor().is_some());
+    let cost = if is_emulated {
+        kernel.shapes.cost(&kernel.least_sizes)
+    } else {
+        kernel.formula.work(&kernel.least_sizes)
+    };
+    let sizes = describe_sizes(&kernel.formula, &kernel.least_sizes);
+    ensure!(
+        cost <= MAX_LEAST_COST,
+        "even {sizes} is too large to search: confine the sizes less, or judge one case with `eval --inputs`"
+    );
+    Ok(kernel.shapes.cost_of_any_kernel(&kernel.least_sizes))
 }
 
 pub fn fixed_shapes(generator: &Generator) -> Vec<Vec<usize>> {
@@ -86,6 +118,7 @@ pub fn check(tried: &mut Tried, options: Options) -> Result<Option<Fixed>> {
     let scale = |cost: u64| cost * factor / if options.is_quick { 8 } else { 1 };
     let few_shapes = tried.subject.device.compiles_for_each_shape();
     let mut recipes = ladder(&tried.generator, random, scale(LADDER_COST), few_shapes);
+    recipes.extend(cubes(&tried.generator, random, scale(CUBES_COST), few_shapes));
     let shapes = fixed_shapes(&tried.generator)
         .into_iter()
         .chain(recipes.iter().map(|recipe| recipe.sizes.clone()))
@@ -95,6 +128,7 @@ pub fn check(tried: &mut Tried, options: Options) -> Result<Option<Fixed>> {
         let allowed = scale(RANDOM_COST) / 10 * share;
         recipes.extend(drawn(&tried.generator, random, allowed, bits, few_shapes.then_some(&shapes)));
     }
+    recipes.extend(past_the_grid(&tried.generator, random).filter(|_| !options.is_quick));
     // Cheap cases first: a fault that ends the search then shows in a small one.
     recipes.sort_by_cached_key(|recipe| kernel.shapes.cost(&recipe.sizes));
     tried.run_recipes(&recipes)?;
@@ -106,12 +140,12 @@ pub fn check(tried: &mut Tried, options: Options) -> Result<Option<Fixed>> {
 fn ladder(generator: &Generator, random: &mut Random, allowed: u64, few_shapes: bool) -> Vec<Recipe> {
     let kernel = generator.kernel;
     let (reduced, independent) = (kernel.formula.reduced(), kernel.formula.independent());
-    let weight = |dim: usize| if independent.has(dim) && generator.free.last() != Some(&dim) { 1 } else { 4 };
+    let weight = |dim: usize| if independent.has(dim) && generator.free.last() != Some(&dim) { 1 } else { 2 };
     let total: u64 = generator.free.iter().map(|&dim| weight(dim)).sum();
     let mut recipes = Vec::new();
     for &dim in &generator.free {
         let mut left = allowed / total * weight(dim);
-        let budget = Budget::Total(MAX_WATCHED_COST.min(left / 4));
+        let budget = Budget::Total(MAX_WATCHED_COST.min(left / 3));
         let sizes = if few_shapes { &FEW_SIZES[..] } else { &generator.ladder };
         let rungs = sizes.iter().map(|&size| generator.stretched(dim, size, random, budget));
         let mut rungs = rungs.unique_by(|recipe| recipe.sizes[dim]).collect_vec();
@@ -136,6 +170,47 @@ fn ladder(generator: &Generator, random: &mut Random, allowed: u64, few_shapes: 
         }
     }
     recipes
+}
+
+/// Cases that are large in every dimension, but for a batch of matrices.
+fn cubes(generator: &Generator, random: &mut Random, mut left: u64, few_shapes: bool) -> Vec<Recipe> {
+    let kernel = generator.kernel;
+    let tensors = kernel.formula.inputs.iter().filter(|input| !input.dims.is_empty());
+    let batch = tensors.fold(kernel.formula.independent(), |shared, input| shared & input.dim_set());
+    let is_batch = |dim: usize| batch.has(dim) && kernel.shapes.has_products();
+    let mut recipes = Vec::new();
+    for &size in &CUBE_SIZES[..if few_shapes { 2 } else { CUBE_SIZES.len() }] {
+        let wishes = generator
+            .free
+            .iter()
+            .rev()
+            .map(|&dim| (dim, if is_batch(dim) { 1 + usize::from(size <= 65) } else { size }));
+        let sizes = grant(kernel, wishes, Budget::Total(MAX_WATCHED_COST.min(left / 2)));
+        let Some(rest) = left.checked_sub(kernel.shapes.cost(&sizes)) else { break };
+        left = rest;
+        recipes.push(Recipe {
+            sizes,
+            family: Family::Normal,
+            view: kernel.views[0],
+            ..generator.draw(random, Budget::Total(0), 0)
+        });
+    }
+    recipes
+}
+
+/// Code that picks its own grid may put the rows where only 65,535 fit.
+fn past_the_grid(generator: &Generator, random: &mut Random) -> Option<Recipe> {
+    let kernel = generator.kernel;
+    let picks_its_grid = kernel.shapes.geometry.is_none() && !kernel.shapes.has_products();
+    let rows =
+        kernel.formula.independent().iter().find(|dim| picks_its_grid && generator.free.contains(dim))?;
+    let sizes = grant(kernel, [(rows, PAST_THE_GRID)], Budget::ForAnyKernel(MAX_WATCHED_COST));
+    Some(Recipe {
+        sizes,
+        family: Family::Normal,
+        view: kernel.views[0],
+        ..generator.draw(random, Budget::Total(0), 0)
+    })
 }
 
 /// Random recipes that together cost about `allowed`. Given `shapes`, they keep to those.

@@ -12,7 +12,10 @@ use crate::tensor::summary::{Sourced, Summary};
 /// A search stops only between batches. They start small, since a launch that hangs is slow.
 const BATCHES: (usize, usize) = (4, 64);
 
-/// Climbing starts from cases that cost no more than this.
+/// Bounds the memory of a batch where even the least sizes are large.
+const MAX_ELEMENTS_AT_ONCE: u64 = 1 << 24;
+
+/// Climbing starts from cases that cost no more than this, or a few times as much where all are large.
 const MAX_ELITE_COST: u64 = 6_000_000;
 const ELITE: usize = 8;
 
@@ -23,13 +26,24 @@ pub struct Tried<'a> {
     /// The cheap cases that came nearest to breaking the contract, with their strain, the nearest first.
     pub elite: Vec<(f64, Sourced)>,
     batch: usize,
+    most_at_once: usize,
 }
 
 impl<'a> Tried<'a> {
     pub fn new(subject: &'a Subject) -> Self {
         let tiles = tiles_of(&subject.kernel, subject.device.executor().map(|executor| &executor.program));
         let generator = Generator::new(&subject.kernel, tiles);
-        Tried { subject, generator, summary: Summary::default(), elite: Vec::new(), batch: BATCHES.0 }
+        let shapes = &subject.kernel.shapes;
+        let most_at_once =
+            (MAX_ELEMENTS_AT_ONCE / shapes.longest(&subject.kernel.least_sizes)).max(1) as usize;
+        Tried {
+            subject,
+            generator,
+            summary: Summary::default(),
+            elite: Vec::new(),
+            batch: BATCHES.0,
+            most_at_once,
+        }
     }
 
     pub fn run_recipes(&mut self, recipes: &[Recipe]) -> Result<()> {
@@ -47,7 +61,7 @@ impl<'a> Tried<'a> {
         let subject = self.subject;
         while !items.is_empty() && !self.summary.is_stopped() {
             let batch;
-            (batch, items) = items.split_at(self.batch.min(items.len()));
+            (batch, items) = items.split_at(self.batch.min(self.most_at_once).min(items.len()));
             self.batch = BATCHES.1.min(2 * self.batch);
             let judge = |item| {
                 let sourced = make(item);
@@ -65,7 +79,11 @@ impl<'a> Tried<'a> {
     /// Keeps the best case of each source, so that climbing starts from unlike places.
     fn nominate(&mut self, sourced: Sourced, trial: &Trial) {
         let (strain, kernel) = (self.subject.strain(trial), &self.subject.kernel);
-        let most = MAX_ELITE_COST.max(2 * kernel.shapes.cost(&kernel.least_sizes));
+        let most = kernel
+            .shapes
+            .cost(&kernel.least_sizes)
+            .saturating_mul(2)
+            .clamp(MAX_ELITE_COST, 8 * MAX_ELITE_COST);
         let is_outdone = |(best, kept): &(f64, Sourced)| kept.source == sourced.source && *best >= strain;
         if strain > 0.0
             && !self.elite.iter().any(is_outdone)
