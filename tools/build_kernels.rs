@@ -1,5 +1,5 @@
 //! Compiles the named CUDA sources, or else every stale one under kernels/, to the PTX or fatbin beside each.
-//! It also writes each function's fuzz target.
+//! It also writes each function's fuzz target, and the header that the sweep's kernels share with the host.
 //!
 //! Run it through scripts/build-kernels, which installs the pinned compiler.
 
@@ -12,6 +12,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 use rayon::prelude::*;
+use ulpscope::internals::elementwise::sweep::header;
 use ulpscope::internals::kernel::compile::{Compiler, compilers, nvcc};
 
 use generated::{NVCC_VERSION, Source, State, files_under};
@@ -32,6 +33,9 @@ const DIALECTS: [(&str, &str); 6] = [
 fn main() -> Result<ExitCode> {
     for (path, text) in fuzz_targets::outdated(Path::new(""))? {
         ulpscope::internals::store::files::write(&path, text)?;
+    }
+    if std::fs::read_to_string(header::PATH).ok() != Some(header::text()) {
+        ulpscope::internals::store::files::write(Path::new(header::PATH), header::text())?;
     }
     let sources = sources_to_build(env::args_os().skip(1).map(PathBuf::from).collect())?;
     if sources.is_empty() {

@@ -3,13 +3,14 @@
 use std::process::Command;
 use std::time::Instant;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use cudarc::driver::DevicePtr;
 use itertools::Itertools;
 use rayon::prelude::*;
 use ulpscope::internals::device::gpu::GpuDevice;
 use ulpscope::internals::elementwise::batch::bare_launch;
 use ulpscope::internals::elementwise::subject::Subject;
+use ulpscope::internals::kernel::{Image, Kernel};
 
 const INPUTS: f64 = (1u64 << 32) as f64;
 
@@ -32,14 +33,20 @@ fn output(command: &mut Command) -> Result<String> {
     Ok(String::from_utf8(output.stdout)?)
 }
 
-/// PyTorch against its own f64: eager, and under `torch.compile`.
-pub fn torch(function: &str) -> Result<(f64, f64)> {
+/// PyTorch's f64 against the kernel, and against its own f32 under `torch.compile` and eagerly.
+pub fn torch(kernel: &Kernel) -> Result<[f64; 3]> {
+    let cuda = kernel.code.cuda().context("it is not a CUDA kernel")?;
+    let Image::Ptx { text, .. } = &*cuda.image else { bail!("it is not PTX") };
     // Triton reads the source of what it compiles, so the script must be a file.
-    let script = tempfile::Builder::new().suffix(".py").tempfile()?;
+    let folder = tempfile::tempdir()?;
+    let (script, ptx) = (folder.path().join("baseline.py"), folder.path().join("kernel.ptx"));
     std::fs::write(&script, include_str!("baseline.py"))?;
-    let printed = output(Command::new("python3").arg(script.path()).arg(function))?;
+    std::fs::write(&ptx, text.as_bytes())?;
+    let printed = output(
+        Command::new("python3").arg(script).arg(kernel.reference.to_string()).arg(ptx).arg(&cuda.entry.name),
+    )?;
     let times: Vec<f64> = printed.split_whitespace().map(str::parse).try_collect()?;
-    times.into_iter().collect_tuple().context("expected two times")
+    times.into_iter().collect_array().context("expected three times")
 }
 
 /// An OpenMP loop of glibc's f32 function against its f64 one.
@@ -47,6 +54,7 @@ pub fn c_loop(function: &str) -> Result<f64> {
     let folder = tempfile::tempdir()?;
     let (source, program) = (folder.path().join("baseline.c"), folder.path().join("baseline"));
     std::fs::write(&source, include_str!("baseline.c"))?;
+    let function = function.trim_start_matches("bessel_");
     let flags = [
         "-O3",
         "-march=native",

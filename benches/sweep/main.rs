@@ -47,7 +47,7 @@ fn compare(subject: &Subject, flags: &Flags) -> Result<Vec<(&'static str, f64)>>
     let options = Options { cache: Cache::at(folder.path()), checks_first: false, ..Options::default() };
     let time_sweep = || timed(|| sweep(subject, &options, &Watch::default()));
     let function = subject.kernel.reference.to_string();
-    let row = |label: &str, seconds: f64| println!("  {label:<24} {:>14.1} ms", seconds * 1e3);
+    let row = |label: &str, seconds: f64| println!("  {label:<26} {:>14.1} ms", seconds * 1e3);
     println!("{} on {}", subject.kernel.name, subject.device.hardware());
     let mut own = time_sweep()?;
     row("ulpscope, empty cache", own);
@@ -57,8 +57,12 @@ fn compare(subject: &Subject, flags: &Flags) -> Result<Vec<(&'static str, f64)>>
         row("ulpscope, warm", own);
         if !flags.no_baselines {
             row("the kernel alone", baselines::kernel_alone(subject, device)?);
-            let (eager, compiled) = baselines::torch(&function).context("the PyTorch baseline")?;
-            others = vec![("torch.compile, warm", compiled), ("PyTorch eager", eager)];
+            let [ours, own, eager] = baselines::torch(&subject.kernel).context("the PyTorch baseline")?;
+            others = vec![
+                ("the kernel, torch.compile", ours),
+                ("PyTorch's own, compiled", own),
+                ("PyTorch's own, eager", eager),
+            ];
         }
     } else if !flags.no_baselines {
         let c_loop = baselines::c_loop(&function).context("the C baseline")?;

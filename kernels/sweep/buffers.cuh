@@ -3,7 +3,7 @@
 
 #include "format.cuh"
 
-constexpr u32 BLOCK = 256, WARP = 32, EVERY_LANE = ~0u;
+constexpr u32 WARP = 32, EVERY_LANE = ~0u;
 
 INLINE u32 lane() { return threadIdx.x % WARP; }
 
@@ -28,8 +28,7 @@ INLINE void store(u8* buffer, u32 bytes, u64 element, u64 bits) {
 
 // Where an argument goes. Rows of `row` elements alternate with another argument's, unless `row` is zero.
 struct Column {
-    u64 offset;
-    u32 row, is_used;
+    COLUMN_FIELDS
 
     INLINE void store(u8* buffers, u32 bytes, u32 element, u64 bits) const {
         if (is_used) ::store(buffers + offset, bytes, row ? element + element / row * row : element, bits);

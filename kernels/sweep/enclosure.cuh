@@ -1,12 +1,7 @@
-// Interval arithmetic in f64. It mirrors src/screen/enclosure.rs operation for operation, which explains it.
+// Interval arithmetic in f64. It mirrors the host's enclosure.rs operation for operation, which explains it.
 #pragma once
 
-typedef unsigned char u8;
-typedef unsigned short u16;
-typedef unsigned int u32;
-typedef unsigned long long u64;
-
-constexpr int MAX_ARITY = 3;
+#include "generated.cuh"
 
 #define INLINE __device__ __forceinline__
 #define OUTLINED __device__ __noinline__
@@ -18,7 +13,7 @@ INLINE int binade(double x) { return (__double2hiint(x) >> 20 & 0x7ff) - 1023; }
 INLINE bool is_negative(double x) { return __double2hiint(x) < 0; }
 INLINE double infinity() { return power_of_two(1024); }
 
-constexpr double LEAST = 0x1p-900, MOST = 0x1p900, EPSILON = 0x1p-52;
+constexpr double MOST = 1 / LEAST, EPSILON = 0x1p-52;
 
 INLINE bool precedes(double a, double b) { return a < b || (a == b && is_negative(a)); }
 INLINE double lesser(double a, double b) { return precedes(a, b) ? a : b; }
@@ -40,7 +35,7 @@ INLINE double sum_down(double a, double b) {
 }
 
 struct Enclosure {
-    double low, high;
+    ENCLOSURE_FIELDS
 
     static INLINE Enclosure point(double x) { return {x, x}; }
     static INLINE Enclosure unknown() { return {-infinity(), infinity()}; }

@@ -1,14 +1,10 @@
-// Number formats of up to 32 bits, as src/format describes them.
+// Number formats of up to 32 bits, as the host's format module describes them.
 #pragma once
 
 #include "enclosure.cuh"
 
 struct Format {
-    u32 bytes, mask, sign_bit, max_finite;
-    // The bits of +inf, or of NaN where there is no infinity.
-    u32 overflow;
-    u32 has_infinity, is_float, precision;
-    int min_exponent;
+    FORMAT_FIELDS
 
     INLINE u32 magnitude(u32 bits) const { return bits & ~sign_bit; }
     INLINE bool is_negative(u32 bits) const { return bits & sign_bit; }

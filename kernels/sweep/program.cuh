@@ -1,16 +1,10 @@
-// Curves and programs. It mirrors src/screen/piece.rs and src/screen/program.rs, which explain it.
+// Curves and programs. It mirrors the host's piece.rs and program.rs, which explain it.
 #pragma once
 
 #include "wave.cuh"
 
-constexpr int MAX_TERMS = 16, MAX_STEPS = 64, MAX_SPANNED = 64;
-constexpr u64 NARROW = 1 << 20;
-
 struct Piece {
-    u64 first, terms;
-    double center, scale, tolerance;
-    Enclosure range;
-    double coefficients[MAX_TERMS];
+    PIECE_FIELDS
 
     INLINE Enclosure at(double x) const {
         if (terms == 0) return range;
@@ -50,27 +44,16 @@ INLINE Enclosure curve_at(const Piece* curve, u32 length, Enclosure x) {
     return range;
 }
 
-enum Outcome : u32 { LESS = 1, EQUAL = 2, GREATER = 4, UNORDERED = 8 };
-
-enum class Operation : u32 {
-    Argument, Constant, Where, Ordinary, Negate, Abs, Sqrt, Add, Multiply, Divide, Min, Parity, Curve, Wave, AiryWave
-};
-
 struct Step {
-    Operation operation;
-    u8 operands[4];
-    u32 detail, length;
-    Enclosure constant;
+    STEP_FIELDS
 };
 
 struct Program {
-    u32 start, length;
+    PROGRAM_FIELDS
 };
 
 struct Library {
-    const Step* steps;
-    const Piece* pieces;
-    const u64* words;
+    LIBRARY_FIELDS
 };
 
 INLINE u32 outcomes(Enclosure a, Enclosure b) {
@@ -78,6 +61,18 @@ INLINE u32 outcomes(Enclosure a, Enclosure b) {
     bool may_equal = a.low <= b.high && a.high >= b.low;
     return (a.low < b.high) * LESS | may_equal * EQUAL | (a.high > b.low) * GREATER;
 }
+
+INLINE double round_by(Rounding rounding, double x) {
+    switch (rounding) {
+    case Rounding::Down: return floor(x);
+    case Rounding::Up: return ceil(x);
+    case Rounding::TowardZero: return trunc(x);
+    case Rounding::TiesToEven: return rint(x);
+    default: return round(x);
+    }
+}
+
+OUTLINED double remainder_of(double a, double b) { return fmod(a, b); }
 
 INLINE Enclosure parity(Enclosure a) {
     if (ceil(a.low) > a.high) return Enclosure::nan();
@@ -99,6 +94,7 @@ INLINE Enclosure apply(const Library& library, const Step& step, const Enclosure
         bool is_special = a.is_limit() || b.is_limit() || (a.low <= 1 && a.high >= 1);
         return is_special ? Enclosure::unknown() : values[step.operands[2]];
     }
+    if (step.operation == Operation::CopySign && (b.is_nan() || !b.has_one_sign())) return Enclosure::unknown();
     if (a.is_nan() || b.is_nan()) return Enclosure::nan();
     switch (step.operation) {
     case Operation::Negate: return a.negated();
@@ -109,6 +105,11 @@ INLINE Enclosure apply(const Library& library, const Step& step, const Enclosure
     case Operation::Divide: return a.over(b);
     case Operation::Min: return a.least(b);
     case Operation::Parity: return parity(a);
+    case Operation::Round: return {round_by((Rounding)step.detail, a.low), round_by((Rounding)step.detail, a.high)};
+    case Operation::Remainder:
+        if (!a.is_point() || !b.is_point()) return Enclosure::unknown();
+        return {remainder_of(a.low, b.low), remainder_of(a.high, b.low)};
+    case Operation::CopySign: return is_negative(b.low) ? a.magnitude().negated() : a.magnitude();
     case Operation::Curve: return curve_at(library.pieces + step.detail, step.length, a);
     case Operation::Wave: return wave(library.words + step.detail, a, b);
     default: return airy_wave(library.words + step.detail, a, b);

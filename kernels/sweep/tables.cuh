@@ -4,60 +4,32 @@
 #include "buffers.cuh"
 #include "judge.cuh"
 
-constexpr u32 TILE = 4096;
-
-// As in src/sweep/score.rs and src/sweep/harvest.rs.
-constexpr double SHIFTER = 0x1p32, SUM_CAP_ULP = 0x1p32, LINEAR_ULP = 2048;
-constexpr u32 LINEAR = 1u << 31, PENDING = ~0u, DIGEST_FACTOR = 0x9e3779b1, EDGES = 9;
-constexpr u64 MAX_DOUBTS = 1 << 18;
-
-// Warps add to this many copies of the totals, so that few meet at one address.
-constexpr u32 TOTALS_COPIES = 256;
-
-enum class Method : u32 { Enclosures, Polynomial, Class };
+struct Allowance {
+    ALLOWANCE_FIELDS
+};
 
 struct Segment {
-    u32 first;
-    Method method;
-    u32 piece, allowed, mask, least, span, terms;
-    double origin, slope, per_ulp, constant;
-    double allowed_ulp, allowed_absolute, or_abs;
+    SEGMENT_FIELDS
 };
 
 struct Totals {
-    u64 digest, steps[2], above[EDGES];
+    TOTALS_FIELDS
 };
 
 struct Count {
-    u64 count, worst;
-    u32 inverted_first, last;
+    COUNT_FIELDS
 };
 
-struct alignas(8) Result {
-    u32 index, got;
+struct alignas(8) Doubt {
+    DOUBT_FIELDS
 };
 
-// Results that wait for something, in any order.
 struct Queue {
-    u32* length;
-    Result* results;
+    QUEUE_FIELDS
 };
 
-// Laid out as `Tables` in src/sweep/gpu/tables.rs.
 struct Sweep {
-    Judge judge;
-    const Segment* segments;
-    u32* tile_segments;
-    Totals* totals;
-    Count* counts;
-    Queue doubts;
-    Column columns[MAX_ARITY];
-    u64 output_offset;
-    u32 shifts[MAX_ARITY];
-    u32 segment_count, counts_per_cell, doubt_capacity;
-    u32 first_rank, last_rank, poison, is_in_place;
-    u32 edges[EDGES];
-    u32 cell_shift;
+    SWEEP_FIELDS
 
     // A cell's first count has the number of its doubts and the worst of all its results. Its tallies follow.
     INLINE u32 first_count(u32 index) const { return (index >> cell_shift) * counts_per_cell; }

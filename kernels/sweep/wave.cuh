@@ -1,11 +1,9 @@
-// Sines of large phases. It mirrors src/screen/wave.rs, which explains it.
+// Sines of large phases. It mirrors the host's wave.rs, which explains it.
 #pragma once
 
 #include "enclosure.cuh"
 
 typedef unsigned __int128 u128;
-
-enum WaveWord { OFFSET, IS_EXACT, HALF_TURNS_PER_UNIT, FRACTIONS };
 
 constexpr double PI = 0x1.921fb54442d18p+1;
 
@@ -40,7 +38,7 @@ INLINE Enclosure wave(const u64* table, Enclosure u, Enclosure lag) {
     u64 size = high * significand + __umul64hi(low, significand);
     u64 phase = table[OFFSET] + (u.low < 0 ? 0 - size : size);
     bool is_exact = table[IS_EXACT] != 0 && low * significand == 0 && field > 1023 - 16;
-    Enclosure value = sine(phase, lag, fma(u.high - u.low, fabs(rate), is_exact ? 0.0 : 0x1p-61));
+    Enclosure value = sine(phase, lag, fma(u.high - u.low, fabs(rate), is_exact ? 0.0 : PHASE_ERROR));
     return value.is_limit() ? Enclosure{-0.0, 0.0} : value;
 }
 

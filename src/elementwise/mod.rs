@@ -10,6 +10,7 @@ pub mod limits;
 pub mod local_screen;
 pub mod minimize;
 mod observe;
+mod peaks;
 pub mod screen;
 mod strides;
 pub mod subject;

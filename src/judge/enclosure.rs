@@ -20,7 +20,7 @@ pub fn binade(x: f64) -> i32 {
 }
 
 /// Inexact ends are kept between this and its reciprocal, clear of f64's own underflow and overflow.
-const LEAST: f64 = power_of_two(-900);
+pub const LEAST: f64 = power_of_two(-900);
 
 /// Where a true value lies. The order puts -0 below +0.
 ///

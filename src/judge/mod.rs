@@ -6,7 +6,7 @@ mod histogram;
 mod kind;
 mod measure;
 
-pub use enclosure::{Enclosure, binade, power_of_two};
+pub use enclosure::{Enclosure, LEAST, binade, power_of_two};
 pub use histogram::{HISTOGRAM_EDGES, histogram_bucket};
 pub use kind::Kind;
 pub use measure::{Measure, ulp_exponent};

@@ -6,10 +6,10 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use itertools::izip;
 
-use super::{Difference, Share, judge_all};
+use super::comparison::{Difference, Share};
 use crate::elementwise::generate::Generator;
 use crate::elementwise::minimize::{MAX_INTERVALS, MAX_ROUNDS, shrink};
-use crate::elementwise::subject::{Gap, Sample, Subject, Trial};
+use crate::elementwise::subject::{Gap, Output, Sample, Subject, Trial};
 use crate::elementwise::summary::{Tally, Witness};
 use crate::format::Case;
 use crate::results::{Example, Span};
@@ -86,6 +86,19 @@ impl Changes {
             unjudged: share(Change::Unjudged)?,
         })
     }
+}
+
+/// What became of one case in each subject, given their outputs.
+pub fn judge_all(subjects: &[&Subject], case: &Case, outputs: impl Iterator<Item = Output>) -> Vec<Trial> {
+    let (truth, kernel) = (subjects[0].truth(case), &subjects[0].kernel);
+    let judge = |(subject, output): (&&Subject, Output)| match (output?, &truth) {
+        // The truth for a result that is not the rounded truth may depend on it, as at a kink.
+        (got, Ok(truth)) if kernel.output.same(got, truth.want) => {
+            Ok(subject.judge_against(case, got, truth))
+        }
+        (got, _) => subject.judge(case, got),
+    };
+    subjects.iter().zip(outputs).map(judge).collect()
 }
 
 /// Each case's trial in both kernels.

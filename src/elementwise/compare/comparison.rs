@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::Distribution;
+use super::options::Distribution;
 use crate::format::Format;
 use crate::results::{Example, Span};
 

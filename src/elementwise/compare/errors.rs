@@ -1,9 +1,9 @@
 //! One kernel's maximum and mean errors.
 
-use super::Row;
-use crate::elementwise::subject::{Gap, Sample, Subject, Trial};
-use crate::elementwise::summary::{SUM_CAP_ULP, by_error};
-use crate::format::{Case, Format, ldexp};
+use super::comparison::Row;
+use crate::elementwise::subject::{Gap, Subject, Trial};
+use crate::elementwise::summary::Summary;
+use crate::format::{Case, ldexp};
 
 #[derive(Clone, Copy, Default)]
 struct Sizes {
@@ -13,6 +13,7 @@ struct Sizes {
     scaled_sum: f64,
 }
 
+/// No comparison has 2^64 inputs.
 const HEADROOM: i32 = 64;
 
 impl Sizes {
@@ -34,71 +35,55 @@ impl Sizes {
     }
 }
 
+/// A summary, with the errors in the units that only a comparison reports.
 #[derive(Clone, Default)]
 pub struct Errors {
-    measured: u64,
+    summary: Summary,
     absolute: Sizes,
     relative: Sizes,
-    ulp: Sizes,
-    worst: Option<Sample>,
-    class_errors: u64,
-    unjudged: u64,
     fault: Option<(Case, String)>,
 }
 
 impl Errors {
-    pub fn add(&mut self, output: Format, case: &Case, trial: &Trial) {
+    pub fn add(&mut self, subject: &Subject, case: &Case, trial: &Trial) {
+        let kernel = &subject.kernel;
+        self.summary.count(kernel.inputs[0], trial);
         match trial {
-            Ok(sample) if sample.measure.class_error.is_some() => self.class_errors += 1,
-            Ok(sample) => self.measure(output, sample),
-            Err(gap) => {
-                self.unjudged += 1;
-                if let (None, Gap::Misbehaved(how)) = (&self.fault, gap) {
-                    self.fault = Some((*case, format!("{}: {}", how.kind, how.message)));
-                }
+            Ok(sample) if sample.measure.class_error.is_none() => {
+                // Without a floor, every correctly rounded underflow would have a relative error of 1.
+                let against_least_normal = ldexp(sample.measure.absolute, -kernel.output.min_exponent());
+                self.absolute.add(sample.measure.absolute);
+                self.relative.add(sample.measure.relative.min(against_least_normal));
             }
-        }
-    }
-
-    fn measure(&mut self, output: Format, sample: &Sample) {
-        let measure = sample.measure;
-        // Without a floor, every correctly rounded underflow would have a relative error of 1.
-        let against_least_normal = ldexp(measure.absolute, -output.min_exponent());
-        self.measured += 1;
-        self.absolute.add(measure.absolute);
-        self.relative.add(measure.relative.min(against_least_normal));
-        self.ulp.add(measure.ulp.min(SUM_CAP_ULP));
-        if self.worst.as_ref().is_none_or(|worst| by_error(sample, worst).is_gt()) {
-            self.worst = Some(*sample);
+            Err(Gap::Misbehaved(how)) if self.fault.is_none() => {
+                self.fault = Some((*case, format!("{}: {}", how.kind, how.message)));
+            }
+            _ => {}
         }
     }
 
     pub fn merge(&mut self, other: Errors) {
-        self.measured += other.measured;
+        self.summary.merge(other.summary);
         self.absolute.merge(other.absolute);
         self.relative.merge(other.relative);
-        self.ulp.merge(other.ulp);
-        self.worst = self.worst.into_iter().chain(other.worst).max_by(by_error);
-        self.class_errors += other.class_errors;
-        self.unjudged += other.unjudged;
         self.fault = self.fault.take().or(other.fault);
     }
 
     pub fn row(&self, subject: &Subject) -> Row {
-        let kernel = &subject.kernel;
+        let (kernel, summary) = (&subject.kernel, &self.summary);
         let fault = |(case, what): &(Case, String)| format!("{what}, at {}", kernel.words_of(case).join(" "));
         Row {
             name: kernel.name.clone(),
             device: subject.device.name(),
             max_abs: Some(self.absolute.max),
-            mean_abs: Some(self.absolute.mean(self.measured)),
+            mean_abs: Some(self.absolute.mean(summary.measured())),
             max_rel: Some(self.relative.max),
-            mean_rel: Some(self.relative.mean(self.measured)),
-            max_ulp: self.worst.map_or(0.0, |worst| worst.measure.ulp),
-            mean_ulp: self.ulp.mean(self.measured),
-            worst: self.worst.map(|worst| worst.example(kernel)),
-            class_errors: self.class_errors,
-            unjudged: self.unjudged,
+            mean_rel: Some(self.relative.mean(summary.measured())),
+            max_ulp: summary.max_ulp(),
+            mean_ulp: summary.mean_ulp(),
+            worst: summary.worst().map(|worst| worst.example(kernel)),
+            class_errors: summary.class_error_count(),
+            unjudged: summary.unjudged,
             fault: self.fault.as_ref().map(fault),
         }
     }

@@ -1,13 +1,13 @@
 //! The inputs of a comparison.
 
-use std::{fmt, vec};
+use std::vec;
 
 use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
-use serde::Serialize;
 
-use super::Options;
+use super::options::{Distribution, Options};
 use crate::elementwise::generate::{Axis, Generator};
+use crate::elementwise::peaks::uniform;
 use crate::elementwise::subject::Subject;
 use crate::format::{Case, Interval, Random, ldexp};
 use crate::oracle::{Argument, MAX_DEGREE, VARIABLES};
@@ -17,26 +17,6 @@ const BATCH: usize = 1 << 17;
 
 /// Up to this many, every input goes to the oracle.
 pub const ORACLE_LIMIT: usize = 1 << 20;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, clap::ValueEnum)]
-#[serde(rename_all = "kebab-case")]
-pub enum Distribution {
-    /// Special values, landmarks and binade edges, then random inputs that favour them.
-    #[default]
-    Edges,
-    /// Uniform in value. Each argument needs a finite range.
-    Uniform,
-    /// Uniform in the logarithm of the size.
-    LogUniform,
-    /// Every input.
-    Exhaustive,
-}
-
-impl fmt::Display for Distribution {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
 
 /// A generator whose cases suit every subject, with each argument confined to its range.
 pub fn generator(subjects: &[Subject], ranges: &[String]) -> Result<Generator> {
@@ -159,8 +139,7 @@ impl Spread {
     }
 
     fn draw(&self, random: &mut Random) -> f64 {
-        let mut unit = || ldexp((random.word() >> 11) as f64, -53);
-        let share = unit();
+        let share = uniform(random);
         let Some(least) = self.least_size else {
             let past_high = if self.is_whole { self.high + 1.0 } else { self.high };
             let x = self.low * (1.0 - share) + past_high * share;
@@ -170,7 +149,7 @@ impl Spread {
         let place = |x: f64| (x.abs().max(least).log2() - least.log2()).copysign(x);
         let at = place(self.low) * (1.0 - share) + place(self.high) * share;
         // The exponent takes some of the draw's bits, so the low bits of an f64 come from another.
-        let size = (at.abs() + least.log2()).exp2() * (1.0 + ldexp(unit() - 0.5, -40));
+        let size = (at.abs() + least.log2()).exp2() * (1.0 + ldexp(uniform(random) - 0.5, -40));
         let x = size.copysign(at).clamp(self.low, self.high);
         if self.is_whole { x.round() } else { x }
     }

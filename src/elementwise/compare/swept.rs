@@ -1,39 +1,34 @@
 //! Compares on more inputs than MPFR could judge. A sweep of each kernel gives its errors, and the sweep's
 //! screen says which of two results is the better. MPFR takes what the screen cannot, and checks it.
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::changes::{Change, Changes};
+use super::changes::{Change, Changes, judge_all};
+use super::comparison::Row;
 use super::inputs::ORACLE_LIMIT;
-use super::{Row, judge_all};
-use crate::elementwise::batch::Batch;
 use crate::elementwise::generate::{Axis, Generator, with};
-use crate::elementwise::screen::{Enclosure, Screen};
+use crate::elementwise::screen::Screen;
 use crate::elementwise::subject::Subject;
 use crate::elementwise::summary::Tally;
-use crate::elementwise::sweep::{self, Watch};
+use crate::elementwise::sweep::{self, Launcher, Space, Watch, launch_len};
 use crate::format::{Case, Format, Interval};
-use crate::oracle::Argument;
+use crate::judge::Enclosure;
+use crate::kernel::Kernel;
 use crate::store::cache::Cache;
-
-/// A launch of the executor stays in the core's cache. Other devices need more to be worth a round trip.
-const EXECUTOR_LAUNCH: u64 = 1 << 14;
-const OTHER_LAUNCH: u64 = 1 << 20;
 
 /// The differences that MPFR judges where the screen cannot, shared out among the launches.
 const ORACLE_BUDGET: u64 = 1 << 23;
 
-/// The number of inputs, if they are too many for the oracle and few enough for a sweep.
-pub fn count(generator: &Generator) -> Option<u64> {
+/// The inputs, with the first argument varying within a launch, if they are too many for the oracle and few
+/// enough for a sweep.
+pub fn space(kernel: &Kernel, generator: &Generator) -> Option<Space> {
     let [first, others @ ..] = generator.axes.as_slice() else { return None };
-    let width: u32 = generator.axes.iter().map(|axis| axis.format.width()).sum();
-    let is_whole =
-        |axis: &Axis| axis.range == Interval::all(axis.format) && axis.argument != Argument::Degree;
-    let is_sweepable = width <= 32 && !first.by_value && others.iter().all(is_whole);
-    let count = is_sweepable.then(|| generator.axes.iter().map(|axis| axis.range.count() as u64).product());
-    count.filter(|&count| count > ORACLE_LIMIT as u64)
+    let is_whole = |axis: &Axis| axis.range == Interval::all(axis.format);
+    let space = Space::new(kernel, first.range, |argument| argument > 0)?;
+    let is_large = space.count(space.whole()) > ORACLE_LIMIT as u64;
+    (is_large && !first.by_value && others.iter().all(is_whole)).then_some(space)
 }
 
 pub fn row(subject: &Subject, range: Option<&String>) -> Result<Row> {
@@ -57,35 +52,25 @@ pub fn row(subject: &Subject, range: Option<&String>) -> Result<Row> {
 }
 
 /// Runs both kernels on every input, and judges where their bits differ.
-pub fn changes(pair: [&Subject; 2], generator: &Generator) -> Result<Changes> {
-    let (kernel, range) = (&pair[0].kernel, generator.axes[0].range);
-    let is_executor =
-        pair.iter().all(|subject| subject.device.name() == "cpu" && subject.device.executor().is_some());
-    let size = if is_executor { EXECUTOR_LAUNCH } else { OTHER_LAUNCH };
-    let runs = (range.first..=range.last).step_by(size as usize);
-    let runs = runs.map(|first| Interval { first, last: range.last.min(first + size - 1) });
-    let mut bases = vec![Case::default()];
-    for (index, axis) in generator.axes.iter().enumerate().skip(1) {
-        let values = bases.into_iter().cartesian_product(0..=axis.format.mask());
-        bases = values.map(|(base, bits)| with(base, index, bits)).collect();
-    }
-    let launches = bases.into_iter().cartesian_product(runs).collect_vec();
-    let walk = Walk {
-        pair,
-        screen: Screen::new(&kernel.reference, &kernel.inputs, kernel.output, &[range], &Cache::standard())?,
-        oracle_calls: ORACLE_BUDGET.div_ceil(launches.len() as u64),
-    };
-    launches.into_par_iter().map(|(base, ranks)| walk.launch(base, ranks)).try_reduce(
-        Changes::default,
-        |mut all, more| {
-            all.merge(more);
-            Ok(all)
-        },
-    )
+pub fn changes(pair: [&Subject; 2], space: &Space) -> Result<Changes> {
+    let kernel = &pair[0].kernel;
+    let size = pair.map(|subject| launch_len(&*subject.device, space));
+    let blocks = space.blocks(space.whole(), size[0].max(size[1])).collect_vec();
+    let screen =
+        Screen::new(&kernel.reference, &kernel.inputs, kernel.output, &[space.range], &Cache::standard())?;
+    let walk = Walk { pair, space, screen, oracle_calls: ORACLE_BUDGET.div_ceil(blocks.len() as u64) };
+    let launchers = || pair.map(|subject| Launcher::new(&subject.kernel, &*subject.device, space));
+    let changes =
+        blocks.into_par_iter().map_init(launchers, |launchers, block| walk.launch(launchers, block));
+    changes.try_reduce(Changes::default, |mut all, more| {
+        all.merge(more);
+        Ok(all)
+    })
 }
 
 struct Walk<'a> {
     pair: [&'a Subject; 2],
+    space: &'a Space,
     screen: Screen,
     /// For each launch.
     oracle_calls: u64,
@@ -101,11 +86,14 @@ struct Run {
 }
 
 impl Walk<'_> {
-    /// Compares the cases whose first argument has these ranks, and whose others are those of `base`.
-    fn launch(&self, base: Case, ranks: Interval) -> Result<Changes> {
-        let kernel = &self.pair[0].kernel;
+    fn launch(&self, [first, second]: &mut [Launcher; 2], block: Interval) -> Result<Changes> {
+        let (kernel, space) = (&self.pair[0].kernel, self.space);
         let (input, output) = (kernel.inputs[0], kernel.output);
-        let [from, to] = self.outputs(base, ranks)?;
+        let failed = |side: usize| format!("{} could not run on every input", self.pair[side].kernel.name);
+        let (from, to) =
+            (first.run(block).with_context(|| failed(0))?, second.run(block).with_context(|| failed(1))?);
+        let (base, all) = (space.case(block.first as u32), space.ranks(block, 0));
+        let ranks = all.intersect(space.range).unwrap_or(all);
         let mut changes = Changes::default();
         if from == to {
             return Ok(changes);
@@ -113,10 +101,14 @@ impl Walk<'_> {
         // Outside a function's domain two kernels may each give a NaN of their own throughout.
         let is_uniform =
             |results: &[u8]| results[output.bytes()..] == results[..results.len() - output.bytes()];
-        let (leading, ends) =
-            ([&from, &to].map(|results| output.load(results, 0)), [ranks.first, ranks.last]);
+        let (leading, ends) = ([from, to].map(|results| output.load(results, 0)), [ranks.first, ranks.last]);
         let is_one_binade = ends.map(|rank| input.binade(input.unrank(rank))).iter().all_equal();
-        if is_one_binade && output.same(leading[0], leading[1]) && is_uniform(&from) && is_uniform(&to) {
+        if is_one_binade
+            && output.is_nan(leading[0])
+            && output.same(leading[0], leading[1])
+            && is_uniform(from)
+            && is_uniform(to)
+        {
             let widest = (with(base, 0, input.unrank(ranks.first)), leading);
             self.confirm(
                 Change::Equal,
@@ -133,8 +125,8 @@ impl Walk<'_> {
         let enclose = |case: &Case| {
             piece.map_or_else(|| self.screen.enclose(case), |piece| piece.at(input.to_f64(case[0])))
         };
-        for (index, rank) in (ranks.first..=ranks.last).enumerate() {
-            let results = [output.load(&from, index), output.load(&to, index)];
+        for rank in ranks.first..=ranks.last {
+            let results = [from, to].map(|results| output.load(results, (rank - all.first) as usize));
             if results[0] == results[1] {
                 continue;
             }
@@ -168,22 +160,6 @@ impl Walk<'_> {
         Ok(changes)
     }
 
-    /// Both kernels' results, packed. Each launch is padded to whole blocks with the last input.
-    fn outputs(&self, base: Case, ranks: Interval) -> Result<[Vec<u8>; 2]> {
-        let count = ranks.count() as usize;
-        let run = |Subject { kernel, device }: &Subject| {
-            let mut batch = Batch::new(kernel, count.next_multiple_of(kernel.whole_blocks()), &base);
-            let format = kernel.inputs[0];
-            batch.fill(0, |index| format.unrank(ranks.last.min(ranks.first + index as u64)));
-            (1..kernel.inputs.len()).for_each(|argument| batch.fill(argument, |_| base[argument]));
-            if let Err(error) = batch.launch.run_once(&**device) {
-                bail!("{} could not run on every input: {error:#}", kernel.name);
-            }
-            Ok(batch.results()[..count * kernel.output.bytes()].to_vec())
-        };
-        Ok([run(self.pair[0])?, run(self.pair[1])?])
-    }
-
     /// MPFR's word on two different results, and a tally of that one input.
     fn judge(&self, case: &Case, results: [u64; 2]) -> (Change, Tally) {
         let trials = judge_all(&self.pair, case, results.into_iter().map(Ok));
@@ -214,6 +190,10 @@ fn screened(format: Format, [from, to]: [u64; 2], truth: impl FnOnce() -> Enclos
         return Some(Change::Equal);
     }
     let truth = truth();
+    // Nothing is promised where the format has no value for the truth.
+    if !format.has_nan() && truth.is_nan() {
+        return Some(Change::Equal);
+    }
     let better_if = |is_better| Some(if is_better { Change::Better } else { Change::Worse });
     let [old, new, largest] = [from, to, format.max_finite()].map(|bits| format.to_f64(bits));
     if old != new && [old, new, truth.low, truth.high].iter().all(|x| x.abs() <= largest) {

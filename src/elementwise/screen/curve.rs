@@ -5,13 +5,16 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::fit::Fitter;
-use super::{Enclosure, Piece, oscillation, power_of_two};
-use crate::format::{Format, Interval};
+use super::oscillation;
+use super::piece::Piece;
+use super::probes::Probes;
+use crate::format::{Format, Interval, Value};
+use crate::judge::{Enclosure, power_of_two};
 use crate::oracle::{Expr, Operator, Reference};
 use crate::store::cache::Cache;
 
 /// Changes whenever the fitter or the layout of a piece does.
-const VERSION: &str = "1";
+const VERSION: &str = "2";
 
 /// The relative error of a curve that is the whole screen: 2^-18 ULP in f32.
 const DIRECT_TOLERANCE: f64 = power_of_two(-42);
@@ -34,7 +37,7 @@ pub fn direct(
         reference,
         grid,
         tolerance: DIRECT_TOLERANCE,
-        floor: power_of_two(output.ulp_exponent(output.min_exponent()) - 30),
+        floor: power_of_two(output.ulp_exponent(i32::MIN) - 30),
         ceiling: output.to_f64(output.max_finite()) * 8.0,
     };
     // A flushed input is judged as zero, wherever the sweep runs.
@@ -84,6 +87,12 @@ pub fn inner(reference: &Reference, span: i32, wanted: Interval, cache: &Cache) 
     })
 }
 
+/// The curve of `reference` on a run of evenly spaced inputs, however small its values.
+pub fn over_stretch(reference: &Reference, grid: Format, stretch: Interval) -> Vec<Piece> {
+    let (floor, ceiling) = (power_of_two(-MAX_SPAN), power_of_two(MAX_SPAN));
+    fit_stretch(&Fitter { reference, grid, tolerance: DIRECT_TOLERANCE, floor, ceiling }, stretch, &[])
+}
+
 fn cached(
     fitter: &Fitter,
     extent: &[u8],
@@ -91,7 +100,8 @@ fn cached(
     fit: impl FnOnce() -> Vec<Piece>,
 ) -> Result<Vec<Piece>> {
     let Fitter { reference, grid, tolerance, floor, ceiling } = fitter;
-    let recipe = format!("{VERSION} {} {grid} {tolerance:e} {floor:e} {ceiling:e}", reference.expression());
+    let (expression, kinks) = (reference.expression(), reference.kinks().len());
+    let recipe = format!("{VERSION} {expression} {kinks} {grid} {tolerance:e} {floor:e} {ceiling:e}");
     let bytes =
         cache.fetch("screens", &[recipe.as_bytes(), extent], || Ok(bytemuck::cast_slice(&fit()).to_vec()))?;
     Ok(bytemuck::pod_collect_to_vec(&bytes))
@@ -112,49 +122,49 @@ fn stretches(grid: Format) -> Vec<Interval> {
 }
 
 fn fit_stretch(fitter: &Fitter, stretch: Interval, cuts: &[u64]) -> Vec<Piece> {
-    if oscillation::is_rapid(fitter.reference, fitter.grid, stretch) {
+    let &Fitter { reference, grid, .. } = fitter;
+    if oscillation::is_all_poles(reference, grid, stretch) {
+        return vec![Piece::ranging(stretch.first, fitter.value(stretch.first))];
+    }
+    // Either sign may be taken from a NaN.
+    let copies_sign = || {
+        reference
+            .expression()
+            .nodes()
+            .any(|node| matches!(node, Expr::Call(function, _) if function.name == "copysign"))
+    };
+    if oscillation::is_rapid(reference, grid, stretch)
+        || grid.is_nan(grid.unrank(stretch.first)) && copies_sign()
+    {
         return vec![Piece::ranging(stretch.first, Enclosure::UNKNOWN)];
     }
-    // A branch that is taken only briefly could fall between the samples, but its condition crosses zero.
-    let mut cuts = cuts.to_vec();
-    for condition in conditions(fitter.reference.expression()) {
-        let pieces =
-            Fitter { reference: &Reference::from_expression(condition), ..*fitter }.fit(stretch, &[]);
-        let side = |piece: &Piece| piece.range.middle().partial_cmp(&0.0);
-        cuts.extend(pieces.iter().tuple_windows().filter(|(a, b)| side(a) != side(b)).map(|(_, b)| b.first));
-    }
-    fitter.fit(stretch, &cuts)
+    let Probes { ranks, wild } = Probes::of(reference, grid, stretch);
+    let ends = [stretch.first, stretch.last];
+    let marked = ranks.iter().chain(cuts).chain(&ends).filter(|&&rank| stretch.contains(rank));
+    let gaps = wild.into_iter().chain(kinks(reference, grid, marked.copied()).map(Interval::point));
+    fitter.fit(stretch, cuts, &ranks, &Interval::join(gaps))
+}
+
+/// Those of `ranks` at which more than one value may be right.
+fn kinks(reference: &Reference, grid: Format, ranks: impl Iterator<Item = u64>) -> impl Iterator<Item = u64> {
+    let gap = |[a, b]: &[Expr; 2]| {
+        Reference::from_expression(Expr::binary(Operator::Subtract, a.clone(), b.clone()))
+    };
+    let gaps = reference.kinks().iter().map(gap).collect_vec();
+    ranks.filter(move |&rank| {
+        let input = [Value { format: grid, bits: grid.unrank(rank) }];
+        gaps.iter().any(|gap| gap.truth(&input, Format::F64).ok().is_none_or(|truth| truth.hi == 0.0))
+    })
 }
 
 /// Ranks that set apart each input at which the function may do something abrupt.
 fn cuts(fitter: &Fitter) -> Vec<u64> {
     let mut places = fitter.reference.landmarks(0);
-    visit(fitter.reference.expression(), &mut |node| {
+    for node in fitter.reference.expression().nodes() {
         if let Expr::Number(number) = node {
             places.extend([number.to_f64(), -number.to_f64()]);
         }
-    });
+    }
     let ranks = places.into_iter().map(|place| fitter.grid.rank(fitter.grid.nearest(place)));
     ranks.flat_map(|rank| [rank, rank.saturating_add(1)]).collect()
-}
-
-/// Expressions whose signs decide the branches of `expression`.
-fn conditions(expression: &Expr) -> Vec<Expr> {
-    let difference = |a: &Expr, b: &Expr| Expr::binary(Operator::Subtract, a.clone(), b.clone());
-    let mut found = Vec::new();
-    visit(expression, &mut |node| match node {
-        Expr::Where(_, operands) => found.push(difference(&operands[0], &operands[1])),
-        Expr::Call(function, operands) if ["min", "max", "clamp"].contains(&function.name) => {
-            found.extend(operands[1..].iter().map(|limit| difference(&operands[0], limit)));
-        }
-        Expr::Call(function, operands) if function.name == "abs" => found.push(operands[0].clone()),
-        _ => {}
-    });
-    found.retain(|condition| !condition.is_constant() && *condition != Expr::Variable(0));
-    found
-}
-
-pub fn visit<'a>(expression: &'a Expr, visitor: &mut impl FnMut(&'a Expr)) {
-    visitor(expression);
-    expression.children().for_each(|child| visit(child, visitor));
 }

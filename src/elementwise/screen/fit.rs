@@ -1,15 +1,16 @@
 //! Fits a function of one argument with pieces, from the oracle's values alone.
 //!
 //! A stretch of inputs is interpolated at more and more points, until new ones are predicted well. A stretch
-//! that does not converge is halved, which closes in on zeros, poles and kinks.
+//! that does not converge, or misses one of the caller's probes, is halved, which closes in on zeros, poles and kinks.
 
 use itertools::Itertools;
 use rayon::prelude::*;
 use rug::Float;
 
-use super::piece::MAX_TERMS;
-use super::{Enclosure, Interpolant, NODES, Piece, binade, power_of_two};
+use super::newton::{Interpolant, NODES};
+use super::piece::{MAX_TERMS, Piece};
 use crate::format::{Format, Interval, Value, ldexp};
+use crate::judge::{Enclosure, binade, power_of_two};
 use crate::oracle::Reference;
 
 /// How many points in a row must have been predicted.
@@ -49,9 +50,23 @@ struct Sample {
 }
 
 impl Fitter<'_> {
-    /// Pieces that cover `stretch` in order. Those that could not be fitted are unknown.
-    pub fn fit(&self, stretch: Interval, cuts: &[u64]) -> Vec<Piece> {
-        let inner = cuts.iter().copied().filter(|&cut| cut > stretch.first && cut <= stretch.last);
+    /// Pieces that cover `stretch` in order. One starts at each cut, and each holds the values at the `probes`
+    /// within it, which are in order. Those for the `gaps`, and those that could not be fitted, are unknown.
+    pub fn fit(&self, stretch: Interval, cuts: &[u64], probes: &[u64], gaps: &[Interval]) -> Vec<Piece> {
+        let probes: Vec<(u64, Sample)> = probes.par_iter().map(|&rank| (rank, self.sample(rank))).collect();
+        let attempt = |part: Interval| {
+            if gaps.iter().any(|gap| gap.contains(part.first)) {
+                return Some(vec![Piece::ranging(part.first, Enclosure::UNKNOWN)]);
+            }
+            let later = &probes[probes.partition_point(|(rank, _)| *rank < part.first)..];
+            let mut within = later.iter().take_while(|(rank, _)| *rank <= part.last);
+            self.attempt(part).filter(|pieces| {
+                pieces.len() > 1 || within.all(|(_, probe)| pieces[0].at(probe.x).meets(probe.value))
+            })
+        };
+        let gap_ends = gaps.iter().flat_map(|gap| [gap.first, gap.last.saturating_add(1)]);
+        let inner =
+            cuts.iter().copied().chain(gap_ends).filter(|&cut| cut > stretch.first && cut <= stretch.last);
         let starts = inner.chain([stretch.first]).sorted().dedup().collect_vec();
         let lasts = starts[1..].iter().map(|start| start - 1).chain([stretch.last]);
         let mut pending =
@@ -59,7 +74,7 @@ impl Fitter<'_> {
         let most = MAX_PENDING + pending.len();
         let mut pieces = Vec::new();
         while !pending.is_empty() && pending.len() <= most {
-            let attempts: Vec<_> = pending.par_iter().map(|&part| self.attempt(part)).collect();
+            let attempts: Vec<_> = pending.par_iter().map(|&part| attempt(part)).collect();
             let failed = pending.iter().zip(&attempts).filter(|(_, attempt)| attempt.is_none());
             pending = failed.flat_map(|(&part, _)| halves(part)).collect();
             pieces.extend(attempts.into_iter().flatten().flatten());

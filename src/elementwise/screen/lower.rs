@@ -6,11 +6,15 @@ use anyhow::Result;
 use itertools::Itertools;
 use rug::{Float, Rational};
 
-use super::curve::{self, MAX_SPAN, visit};
+use super::curve::{self, MAX_SPAN};
 use super::oscillation::{Linear, Tail, hankel_series};
-use super::program::{EQUAL, GREATER, LESS, MAX_STEPS, Operation, Step, UNORDERED};
-use super::{Enclosure, Library, Piece, Program, wave};
+use super::piece::Piece;
+use super::program::{
+    EQUAL, GREATER, LESS, Library, MAX_STEPS, Operation, Program, Rounding, Step, UNORDERED,
+};
+use super::wave;
 use crate::format::{Format, Interval, Value};
+use crate::judge::Enclosure;
 use crate::oracle::{Expr, Operator, Reference, Relation};
 use crate::store::cache::Cache;
 
@@ -23,6 +27,15 @@ const COMPOSITIONS: [(&str, &str); 7] = [
     ("xlog1py", "x * log1p(y)"),
     ("elu", "where(x > 0, x, y * expm1(x))"),
     ("celu", "where(x > 0, x, y * expm1(x / y))"),
+];
+
+const ROUNDINGS: [(&str, Rounding); 6] = [
+    ("floor", Rounding::Down),
+    ("ceil", Rounding::Up),
+    ("trunc", Rounding::TowardZero),
+    ("rint", Rounding::TiesToEven),
+    ("round", Rounding::TiesToEven),
+    ("round_away", Rounding::TiesAway),
 ];
 
 /// Powers up to this are products.
@@ -41,11 +54,11 @@ struct Lowering<'a> {
 }
 
 impl Library {
-    /// Adds a program for `expression`, whose arguments are of `formats`. With `tail_only`, an oscillating
+    /// Adds a program for `reference`, whose arguments are of `formats`. With `tail_only`, an oscillating
     /// function of `x` itself is right only in its tail.
     pub fn add(
         &mut self,
-        expression: &Expr,
+        reference: &Reference,
         formats: &[Format],
         tail_only: bool,
         cache: &Cache,
@@ -56,7 +69,8 @@ impl Library {
         };
         let span = (2 * formats.iter().map(reach).max().unwrap_or(0) + 16).min(MAX_SPAN);
         let mut lowering = Lowering { library: self, cache, span, steps: Vec::new(), slots: HashMap::new() };
-        let result = match expression {
+        let expression = reference.expression();
+        let mut result = match expression {
             Expr::Call(function, operands) if tail_only && operands[..] == [Expr::Variable(0)] => {
                 lowering.tail(function.name, &operands[0])?
             }
@@ -67,6 +81,16 @@ impl Library {
             }
             _ => lowering.lower(expression)?,
         };
+        // At a kink any value between the two sides' is right, which no enclosure can say.
+        for [left, right] in reference.kinks() {
+            let operands = [
+                lowering.lower(left)?,
+                lowering.lower(right)?,
+                lowering.constant(Enclosure::UNKNOWN),
+                result,
+            ];
+            result = lowering.push(Step { detail: EQUAL, ..step(Operation::Where, &operands) });
+        }
         let mut steps = lowering.steps;
         steps.truncate(result + 1);
         if steps.len() > MAX_STEPS {
@@ -96,7 +120,7 @@ fn formula(text: &str, operands: &[Expr]) -> Result<Expr> {
     Ok(Reference::parse(text)?.expression().substitute(operands))
 }
 
-pub fn constant_value(expression: &Expr) -> Enclosure {
+fn constant_value(expression: &Expr) -> Enclosure {
     let reference = Reference::from_expression(expression.clone());
     let unused = vec![Value { format: Format::F64, bits: 0 }; reference.arity()];
     reference.truth(&unused, Format::F64).map_or(Enclosure::UNKNOWN, |truth| Enclosure::of(&truth))
@@ -182,8 +206,23 @@ impl Lowering<'_> {
             "clamp" => return self.formula("min(max(x, y), z)", operands),
             "reciprocal" => return self.formula("1 / x", operands),
             "sin" | "cos" | "tan" => return self.tail(name, &operands[0]),
+            "copysign" => return self.combine(Operation::CopySign, call),
+            "fmod" if operands[1].is_constant() && !constant_value(&operands[1]).is_point() => {
+                return self.formula("x - y * trunc(x / y)", operands);
+            }
+            "fmod" => return self.combine(Operation::Remainder, call),
+            "remainder" => {
+                let moved =
+                    self.formula("where(fmod(x, y) * y < 0, fmod(x, y) + y, fmod(x, y))", operands)?;
+                let zero = self.constant(Enclosure::ANY_ZERO);
+                return Ok(self.choose(moved, EQUAL, 0.0, zero, moved));
+            }
             "pow" => return self.power(operands),
             _ => {}
+        }
+        if let Some(&(_, rounding)) = ROUNDINGS.iter().find(|(known, _)| *known == name) {
+            let operand = self.lower(&operands[0])?;
+            return Ok(self.push(Step { detail: rounding as u32, ..step(Operation::Round, &[operand]) }));
         }
         if let Ok((varying, operand)) =
             operands.iter().enumerate().filter(|(_, operand)| !operand.is_constant()).exactly_one()
@@ -240,11 +279,9 @@ impl Lowering<'_> {
 
     /// `function`, which is in `x` alone, at `operand`.
     fn curve(&mut self, function: Expr, operand: &Expr, wanted: Interval) -> Result<Slot> {
-        let mut is_arithmetic = true;
-        visit(operand, &mut |node| {
-            is_arithmetic &=
-                !matches!(node, Expr::Call(called, _) if !["div", "abs", "log"].contains(&called.name));
-        });
+        let is_arithmetic = operand.nodes().all(
+            |node| !matches!(node, Expr::Call(called, _) if !["div", "abs", "log"].contains(&called.name)),
+        );
         let span = if is_arithmetic { self.span } else { MAX_SPAN };
         let pieces = curve::inner(&Reference::from_expression(function), span, wanted, self.cache)?;
         let operand = self.lower(operand)?;

@@ -4,9 +4,9 @@ use std::f64::consts::PI;
 
 use bytemuck::Zeroable;
 
-use super::curve::visit;
-use super::{Enclosure, Piece, power_of_two};
+use super::piece::Piece;
 use crate::format::{Format, Interval, Value};
+use crate::judge::{Enclosure, power_of_two};
 use crate::oracle::{Expr, Operator, Reference};
 
 /// Below this, a phase that can only be approximated is better served by polynomials.
@@ -47,7 +47,7 @@ pub fn is_rapid(reference: &Reference, grid: Format, stretch: Interval) -> bool 
     let probes = [stretch.first, stretch.first.midpoint(stretch.last), stretch.last];
     let probes = probes.map(|rank| Value { format: grid, bits: grid.unrank(rank) });
     let mut is_rapid = false;
-    visit(reference.expression(), &mut |node| {
+    for node in reference.expression().nodes() {
         if let Expr::Call(function, operands) = node
             && let Some(mut tail) = Tail::of(function.name)
             && !node.is_constant()
@@ -59,8 +59,19 @@ pub fn is_rapid(reference: &Reference, grid: Format, stretch: Interval) -> bool 
             let value = |probe| operand.truth(&[probe], Format::F64).map(|truth| f64::from_bits(truth.want));
             is_rapid |= probes.iter().any(|&probe| value(probe).is_ok_and(|x| tail.holds(x)));
         }
-    });
+    }
     is_rapid && stretch.count() > 1
+}
+
+/// Whether every input of an evenly spaced stretch is a pole of the gamma function, and the reference has them too.
+pub fn is_all_poles(reference: &Reference, grid: Format, stretch: Interval) -> bool {
+    let is_pole = |rank| Some(grid.to_f64(grid.unrank(rank))).is_some_and(|x| x < 0.0 && x.fract() == 0.0);
+    let has_poles = matches!(reference.expression(), Expr::Call(function, operands)
+        if ["lgamma", "digamma"].contains(&function.name) && operands[..] == [Expr::Variable(0)]);
+    has_poles
+        && [stretch.first, stretch.last.min(stretch.first.saturating_add(1)), stretch.last]
+            .into_iter()
+            .all(is_pole)
 }
 
 /// An expression as `factor * variable + offset`, of which only `variable` depends on the arguments.

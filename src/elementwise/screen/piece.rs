@@ -2,17 +2,17 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::Enclosure;
 use crate::format::Format;
+use crate::judge::Enclosure;
 
 /// The most coefficients that a piece has.
 pub const MAX_TERMS: usize = 16;
 
 /// An enclosure of at most this many f64 steps is evaluated at its ends.
-const NARROW: u64 = 1 << 20;
+pub const NARROW: u64 = 1 << 20;
 
 /// A wider enclosure takes the ranges of at most this many pieces.
-const MAX_SPANNED: usize = 64;
+pub const MAX_SPANNED: usize = 64;
 
 /// A function from the input with rank `first` up to the next piece's.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]

@@ -2,8 +2,10 @@
 
 use bytemuck::{NoUninit, Pod, Zeroable};
 
-use super::{Enclosure, Piece, piece, wave};
+use super::piece::{self, Piece};
+use super::{ordinary, wave};
 use crate::format::MAX_ARITY;
+use crate::judge::Enclosure;
 
 /// The most steps that a program has.
 pub const MAX_STEPS: usize = 64;
@@ -34,11 +36,26 @@ pub enum Operation {
     Min,
     /// (-1)^a, or NaN unless `a` is whole.
     Parity,
+    /// `a` as a whole number, by the [`Rounding`] that `detail` gives.
+    Round,
+    /// C's `fmod`, for exact operands.
+    Remainder,
+    CopySign,
     /// The `length` pieces from `detail`, at `a`.
     Curve,
     /// The sine whose table starts at word `detail`, at `a` with the lag `b`.
     Wave,
     AiryWave,
+}
+
+#[derive(Clone, Copy, Debug)]
+#[repr(u32)]
+pub enum Rounding {
+    Down,
+    Up,
+    TowardZero,
+    TiesToEven,
+    TiesAway,
 }
 
 #[derive(Clone, Copy, Debug, NoUninit)]
@@ -122,6 +139,8 @@ impl Library {
                 Enclosure::UNKNOWN
             }
             Operation::Ordinary => operand(2),
+            // Either sign is right, which no enclosure can say.
+            Operation::CopySign if b.is_nan() || !b.has_one_sign() => Enclosure::UNKNOWN,
             _ if a.is_nan() || b.is_nan() => Enclosure::NAN,
             Operation::Negate => a.negated(),
             Operation::Abs => a.magnitude(),
@@ -131,6 +150,15 @@ impl Library {
             Operation::Divide => a.over(b),
             Operation::Min => a.least(b),
             Operation::Parity => parity(a),
+            Operation::Round => {
+                Enclosure { low: round(step.detail, a.low), high: round(step.detail, a.high) }
+            }
+            Operation::Remainder if a.is_point() && b.is_point() => {
+                Enclosure { low: a.low % b.low, high: a.high % b.low }
+            }
+            Operation::Remainder => Enclosure::UNKNOWN,
+            Operation::CopySign if b.low.is_sign_negative() => a.magnitude().negated(),
+            Operation::CopySign => a.magnitude(),
             Operation::Curve => piece::evaluate(&self.pieces[detail..][..step.length as usize], a),
             Operation::Wave => wave::evaluate(&self.words[detail..], a, b),
             Operation::AiryWave => wave::evaluate_airy(&self.words[detail..], a, b),
@@ -162,11 +190,19 @@ fn run(library: &Library, program: Program, arguments: &Arguments) -> Enclosure 
 ))]
 fn run_many(library: &Library, program: Program, columns: &[Vec<f64>], values: &mut [Enclosure]) {
     let count = columns[0].len();
+    let mut is_ordinary = [false; MAX_STEPS];
     for (place, step) in library.steps(program).iter().enumerate() {
         let (earlier, later) = values.split_at_mut(place * count);
         let (results, detail) = (&mut later[..count], step.detail as usize);
-        let operands =
-            step.operands.map(|operand| earlier.chunks(count).nth(operand.into()).unwrap_or_default());
+        let operands = step.operands.map(|operand| {
+            earlier
+                .get(usize::from(operand) * count..)
+                .map_or(&[][..], |later| &later[..count.min(later.len())])
+        });
+        let (pair, is_quick) = (
+            [operands[0], operands[1]],
+            step.operands.iter().all(|&operand| is_ordinary[usize::from(operand)]),
+        );
         macro_rules! specialized {
             ($($name:ident),*) => {
                 match step.operation {
@@ -175,6 +211,12 @@ fn run_many(library: &Library, program: Program, columns: &[Vec<f64>], values: &
                     }
                     Operation::Constant => results.fill(step.constant),
                     Operation::Wave if wave::evaluate_binade(&library.words[detail..], operands[0], operands[1], results) => {}
+                    Operation::Negate if is_quick => ordinary::each(results, pair, |a, _| a.negated()),
+                    Operation::Abs if is_quick => ordinary::each(results, pair, |a, _| ordinary::size(a)),
+                    Operation::Sqrt if is_quick => ordinary::each(results, pair, |a, _| ordinary::root(a)),
+                    Operation::Multiply if is_quick => ordinary::each(results, pair, ordinary::times),
+                    Operation::Divide if is_quick => ordinary::each(results, pair, ordinary::over),
+                    Operation::Curve if is_quick && ordinary::curve(&library.pieces[detail..][..step.length as usize], operands[0], results) => {}
                     $(Operation::$name => {
                         for (lane, result) in results.iter_mut().enumerate() {
                             let unused = [Enclosure::UNKNOWN; _];
@@ -185,8 +227,10 @@ fn run_many(library: &Library, program: Program, columns: &[Vec<f64>], values: &
             };
         }
         specialized!(
-            Where, Ordinary, Negate, Abs, Sqrt, Add, Multiply, Divide, Min, Parity, Curve, Wave, AiryWave
+            Where, Ordinary, Negate, Abs, Sqrt, Add, Multiply, Divide, Min, Parity, Round, Remainder,
+            CopySign, Curve, Wave, AiryWave
         );
+        is_ordinary[place] = ordinary::are_ordinary(results);
     }
 }
 
@@ -200,6 +244,17 @@ fn outcomes(a: Enclosure, b: Enclosure) -> u32 {
     (u32::from(a.low < b.high) * LESS)
         | (u32::from(may_equal) * EQUAL)
         | (u32::from(a.high > b.low) * GREATER)
+}
+
+#[inline(always)]
+fn round(rounding: u32, x: f64) -> f64 {
+    match rounding {
+        _ if rounding == Rounding::Down as u32 => x.floor(),
+        _ if rounding == Rounding::Up as u32 => x.ceil(),
+        _ if rounding == Rounding::TowardZero as u32 => x.trunc(),
+        _ if rounding == Rounding::TiesToEven as u32 => x.round_ties_even(),
+        _ => x.round(),
+    }
 }
 
 #[inline(always)]

@@ -7,19 +7,19 @@ use std::f64::consts::PI;
 use rug::float::Constant;
 use rug::{Float, Integer};
 
-use super::{Enclosure, binade, power_of_two};
+use crate::judge::{Enclosure, binade, power_of_two};
 
 /// Bits enough to reduce the largest f64.
 pub const PRECISION: u32 = 1400;
 
 /// The words of a wave's table: three that describe it, then two for each f64 exponent.
-const OFFSET: usize = 0;
-const IS_EXACT: usize = 1;
-const HALF_TURNS_PER_UNIT: usize = 2;
-const FRACTIONS: usize = 3;
+pub const OFFSET: usize = 0;
+pub const IS_EXACT: usize = 1;
+pub const HALF_TURNS_PER_UNIT: usize = 2;
+pub const FRACTIONS: usize = 3;
 
 /// How far a phase that was cut to 64 bits can be off, in half turns.
-const PHASE_ERROR: f64 = power_of_two(-61);
+pub const PHASE_ERROR: f64 = power_of_two(-61);
 
 /// The Taylor coefficients of sin(pi r) / r in r^2, from the highest: (-1)^k pi^(2k+1) / (2k+1)!.
 const SINE: [f64; 11] = {

@@ -155,19 +155,20 @@ impl Summary {
 
     pub fn add(&mut self, subject: &Subject, case: &Case, trial: &Trial) {
         let format = subject.kernel.inputs[0];
-        match trial {
-            Ok(sample) => {
-                self.measure(format, sample);
-                self.heat_map.add(&subject.kernel.inputs, sample);
-                let kernel = &subject.kernel;
-                self.judged_a_promise =
-                    self.judged_a_promise || kernel.contract.domain.contains(&kernel.args(case));
-            }
-            Err(_) => self.unjudged += 1,
+        self.count(format, trial);
+        if let Ok(sample) = trial {
+            let kernel = &subject.kernel;
+            self.heat_map.add(&kernel.inputs, sample);
+            self.judged_a_promise =
+                self.judged_a_promise || kernel.contract.domain.contains(&kernel.args(case));
         }
-        let tally = || Tally::one(format, Witness::of(case, trial));
         let verdict = subject.verdict(case, trial);
         self.excused += u64::from(trial.is_err() && verdict.broken().is_none());
+        self.record(verdict, || Tally::one(format, Witness::of(case, trial)));
+    }
+
+    /// Files a tally under its verdict.
+    pub fn record(&mut self, verdict: Verdict, tally: impl FnOnce() -> Tally) {
         match verdict {
             Verdict::Broken(kind) => tally().add_to(&mut self.broken, kind),
             Verdict::Known(index) => tally().add_to(&mut self.known, index),
@@ -175,7 +176,14 @@ impl Summary {
         }
     }
 
-    fn measure(&mut self, format: Format, sample: &Sample) {
+    /// The faults alone, for inputs that are counted elsewhere.
+    pub fn uncounted(self) -> Summary {
+        Summary { broken: self.broken, known: self.known, ..Summary::default() }
+    }
+
+    /// Adds a trial to the statistics, whatever was promised. The first argument is of `format`.
+    pub fn count(&mut self, format: Format, trial: &Trial) {
+        let Ok(sample) = trial else { return self.unjudged += 1 };
         self.inputs += 1;
         if let Some(kind) = sample.measure.class_error {
             return Tally::one(format, sample.into()).add_to(&mut self.class_errors, kind);
@@ -222,7 +230,12 @@ impl Summary {
     }
 
     pub fn mean_ulp(&self) -> f64 {
-        self.error_sum as f64 / SUM_STEPS_PER_ULP / self.histogram.iter().sum::<u64>().max(1) as f64
+        self.error_sum as f64 / SUM_STEPS_PER_ULP / self.measured().max(1) as f64
+    }
+
+    /// The inputs in the histogram and the mean.
+    pub fn measured(&self) -> u64 {
+        self.histogram.iter().sum()
     }
 
     pub fn class_error_count(&self) -> u64 {

@@ -2,10 +2,10 @@
 
 use bytemuck::{NoUninit, Zeroable};
 
-use super::opinion::ScreenedContract;
+use super::opinion::ScreenJudge;
 use crate::elementwise::screen::Arguments;
 use crate::format::Interval;
-use crate::judge::contract::{Bounds, CapNode, Limit, Scope, Verdict};
+use crate::judge::contract::{Bounds, CapNode, Known, Limit, Scope, Verdict};
 use crate::judge::{Enclosure, Kind, power_of_two};
 
 /// A finite result surely passes if its error is within both `ulp` and `absolute`, or within `or_abs`.
@@ -29,7 +29,7 @@ pub struct Excess {
 
 /// How much of a box lies in a scope.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Overlap {
+pub enum Overlap {
     None,
     Part,
     All,
@@ -37,12 +37,13 @@ enum Overlap {
 
 /// The terms of a contract within one box.
 pub struct BoxTerms<'a> {
-    screened: &'a ScreenedContract,
+    judge: &'a ScreenJudge,
     /// The ranks that each argument takes.
     pub sides: Vec<Interval>,
     pub arguments: Arguments,
     /// The bounds that apply somewhere in the box.
     applying: Vec<&'a Bounds>,
+    pub in_domain: Overlap,
     /// Whether the domain or a region ends inside it.
     pub is_uneven: bool,
 }
@@ -61,8 +62,8 @@ fn overlap(scope: &Scope, sides: &[Interval]) -> Overlap {
 }
 
 impl<'a> BoxTerms<'a> {
-    pub fn new(screened: &'a ScreenedContract, sides: Vec<Interval>) -> Self {
-        let contract = &screened.contract;
+    pub fn new(judge: &'a ScreenJudge, sides: Vec<Interval>) -> Self {
+        let contract = &judge.contract;
         let in_domain = overlap(&contract.domain, &sides);
         let overlaps = contract.regions.iter().map(|region| overlap(&region.scope, &sides));
         let mut applying = Vec::new();
@@ -72,7 +73,7 @@ impl<'a> BoxTerms<'a> {
                 break;
             }
         }
-        let formats = &screened.screen.inputs;
+        let formats = &judge.screen.inputs;
         let arguments =
             std::array::from_fn(|argument| match sides.get(argument).zip(formats.get(argument)) {
                 Some((side, format)) if Interval::numbers(*format).intersect(*side) == Some(*side) => {
@@ -84,7 +85,32 @@ impl<'a> BoxTerms<'a> {
                 _ => Enclosure::UNKNOWN,
             });
         let is_uneven = in_domain == Overlap::Part || applying.len() > 1;
-        BoxTerms { screened, sides, arguments, applying, is_uneven }
+        BoxTerms { judge, sides, arguments, applying, in_domain, is_uneven }
+    }
+
+    /// How much of the box is outside the domain, or under a deviation that `counts`. It errs towards a part.
+    pub fn excused(&self, counts: impl Fn(&Known) -> bool) -> Overlap {
+        let under = |known: &Known| match overlap(&known.scope, &self.sides) {
+            Overlap::All if !known.caps.is_empty() => Overlap::Part,
+            overlap => overlap,
+        };
+        let outside = match self.in_domain {
+            Overlap::None => Overlap::All,
+            Overlap::Part => Overlap::Part,
+            Overlap::All => Overlap::None,
+        };
+        self.judge
+            .contract
+            .known
+            .iter()
+            .filter(|known| known.launches.is_none() && counts(known))
+            .map(under)
+            .fold(outside, Overlap::max)
+    }
+
+    /// How much of the box may stop a launch.
+    pub fn excused_launches(&self) -> Overlap {
+        self.excused(|known| known.kind.stops_a_launch())
     }
 
     /// Whether a bound depends on the arguments.
@@ -109,14 +135,17 @@ impl<'a> BoxTerms<'a> {
     }
 
     fn allowed_by(&self, bounds: &Bounds) -> Allowance {
-        let least = |limit: &Limit| self.screened.limit_over(limit, &self.arguments).low;
+        let least = |limit: &Limit| self.judge.limit_over(limit, &self.arguments).low;
         let [ulp, steps, absolute, relative, or_abs, or_rel] = bounds.limits().map(|limit| limit.map(least));
         // Under a power of two the floats are twice as dense as the ULP above it.
         let for_steps = steps.map(|steps| ((steps.floor() + 1.0) / 2.0).next_down());
         // Whatever else is asked, the rounded truth passes a comparison with itself.
         let for_comparison = bounds.relatively_equal.map(|_| 0.5f64.next_down());
         // A normal truth is at least 2^(precision - 1) ULP; the quick tests mind the subnormal ones.
-        let in_ulp = |relative| relative * power_of_two(self.screened.output.precision() as i32 - 1);
+        let output = self.judge.output;
+        let in_ulp = |relative| {
+            if output.is_float() { relative * power_of_two(output.precision() as i32 - 1) } else { 0.0 }
+        };
         let limits = [ulp, for_steps, for_comparison, relative.map(in_ulp)].into_iter().flatten();
         let excused = or_rel.filter(|_| absolute.is_none()).map_or(0.0, in_ulp);
         Allowance {
@@ -128,7 +157,7 @@ impl<'a> BoxTerms<'a> {
 
     /// What becomes of errors beyond `max_ulp`, unless the contract is too intricate here to say.
     pub fn excess(&self) -> Option<Excess> {
-        let ScreenedContract { contract, screen, .. } = self.screened;
+        let ScreenJudge { contract, screen, .. } = self.judge;
         let may_flush = screen.inputs.iter().zip(self.arguments).any(|(format, argument)| {
             format.is_float() && argument.magnitude().low < power_of_two(format.min_exponent())
         });
@@ -138,7 +167,7 @@ impl<'a> BoxTerms<'a> {
         if self.is_uneven || may_flush {
             return None;
         }
-        let above = self.screened.limit_over(limit, &self.arguments).high;
+        let above = self.judge.limit_over(limit, &self.arguments).high;
         for (index, known) in contract.known.iter().enumerate().filter(|(_, known)| known.kind == Kind::Ulp) {
             let highest_cap = |fits: fn(&Interval, [u64; 2]) -> bool| {
                 let holds =

@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::ruler::{is_precise, measure};
 use crate::elementwise::screen::{Arguments, Program, Screen};
+use crate::elementwise::subject::Sample;
 use crate::format::{Case, Format, MAX_ARITY, Value};
 use crate::judge::contract::{Answer, Contract, ErrorRange, Limit, Truths, Verdict};
 use crate::judge::{Enclosure, Kind};
@@ -20,24 +21,31 @@ pub struct Opinion {
     pub verdict: Verdict,
 }
 
+impl Opinion {
+    pub fn of(sample: &Sample) -> Self {
+        let ulp = sample.measure.finite_ulp().unwrap_or(0.0);
+        Opinion { ulp, class_error: sample.measure.class_error, verdict: sample.verdict }
+    }
+}
+
 /// A contract, with screens for its function and for those of its bounds that are expressions.
-pub struct ScreenedContract {
+pub struct ScreenJudge {
     pub contract: Contract,
     pub screen: Screen,
     pub output: Format,
     limits: Vec<(Reference, Program)>,
 }
 
-impl ScreenedContract {
+impl ScreenJudge {
     pub fn new(kernel: &Kernel, mut screen: Screen, cache: &Cache) -> Result<Self> {
         let mut limits = Vec::new();
         for limit in kernel.contract.all_bounds().flat_map(|bounds| bounds.limits()).flatten() {
             if let Limit::Expression(limit) = limit {
-                let program = screen.library.add(limit.expression(), &kernel.inputs, false, cache)?;
+                let program = screen.library.add(limit, &kernel.inputs, false, cache)?;
                 limits.push((limit.clone(), program));
             }
         }
-        Ok(ScreenedContract { contract: kernel.contract.clone(), screen, output: kernel.output, limits })
+        Ok(ScreenJudge { contract: kernel.contract.clone(), screen, output: kernel.output, limits })
     }
 
     /// The program for one of the contract's own expressions.
@@ -49,6 +57,10 @@ impl ScreenedContract {
     /// A bound of the contract, for all arguments in these enclosures.
     pub fn limit_over(&self, limit: &Limit, arguments: &Arguments) -> Enclosure {
         limit.given(|expression| self.screen.library.run(self.program(expression), arguments))
+    }
+
+    pub fn screened(&self, case: &Case, got: u64) -> Option<Opinion> {
+        self.opinion(case, got, self.screen.enclose(case))
     }
 
     /// Nothing if the enclosure leaves the verdict open, or the error too vague.
@@ -88,7 +100,7 @@ fn case_of(args: &[Value]) -> Case {
     std::array::from_fn(|index| args.get(index).map_or(0, |arg| arg.bits))
 }
 
-impl Truths for ScreenedContract {
+impl Truths for ScreenJudge {
     fn error(&self, args: &[Value], got: u64) -> Option<ErrorRange> {
         self.error_within(self.screen.enclose(&case_of(args)), got)
     }

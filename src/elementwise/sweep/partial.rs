@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::Shard;
+use super::shard::Shard;
 use crate::elementwise::minimize::MAX_INTERVALS;
 use crate::elementwise::summary::{Summary, Tally};
 use crate::format::{Format, Interval};
@@ -19,10 +19,15 @@ pub struct Partial {
     /// The inputs that a search screened beyond those in the summary, if it took a search.
     pub searched: Option<u64>,
     pub was_interrupted: bool,
-    /// Whether a launch faulted or hung before the sweep proper.
+    /// Whether a launch faulted or hung, and the sweep could not go on.
     pub was_stopped: bool,
-    /// How much the results of the check before the sweep depended on fusing.
-    pub fusing_note: Option<String>,
+    /// The inputs that were not run, because the contract lets them stop a launch and some near them do.
+    pub skipped: u64,
+    /// Whether the results depend on what the assembler fuses.
+    pub is_inexact: bool,
+    /// What the outcome says whichever inputs the part has.
+    pub notes: Vec<String>,
+    pub not_tried: Vec<String>,
 }
 
 impl Partial {
@@ -34,13 +39,21 @@ impl Partial {
         self.sampled.sort_unstable();
         self.was_interrupted |= other.was_interrupted;
         self.was_stopped |= other.was_stopped;
-        self.fusing_note = self.fusing_note.take().or(other.fusing_note);
+        self.skipped += other.skipped;
+        self.is_inexact |= other.is_inexact;
+        for (own, others) in [(&mut self.notes, other.notes), (&mut self.not_tried, other.not_tried)] {
+            *own = own.drain(..).chain(others).unique().collect();
+        }
     }
 
     /// Whether every input of the part was run.
     pub fn is_complete(&self) -> bool {
-        let was_stopped = self.was_stopped || self.summary.broken.keys().any(|kind| kind.stops_a_launch());
-        self.searched.is_none() && !self.was_interrupted && !was_stopped
+        self.searched.is_none() && !self.was_interrupted && !self.was_stopped && !self.has_fault()
+    }
+
+    /// Whether a launch stopped, against the contract.
+    pub fn has_fault(&self) -> bool {
+        self.summary.broken.keys().any(|kind| kind.stops_a_launch())
     }
 
     /// Fills in all of `outcome` that takes no kernel to work out. The first argument is of `format`.
@@ -66,23 +79,24 @@ impl Partial {
         outcome.class_errors = summary.class_error_count();
         outcome.exhaustive = self.is_complete() && summary.unjudged == 0 && shard == Shard::WHOLE;
         outcome.digest = self.digest.filter(|_| self.is_complete()).map(|digest| format!("{digest:016x}"));
-        outcome.inexact = self.fusing_note.is_some();
+        outcome.inexact = self.is_inexact;
         outcome.notes = self.notes(format, shard);
-        outcome.coverage = summary.coverage(self.not_tried(shard, &outcome.coverage.not_tried));
+        outcome.coverage = summary.coverage(self.not_tried(shard));
     }
 
-    fn not_tried(&self, shard: Shard, already: &[String]) -> Vec<String> {
+    fn not_tried(&self, shard: Shard) -> Vec<String> {
         let left = [
             (shard != Shard::WHOLE, "the other shards"),
             (self.searched.is_some(), "the inputs that the search did not draw"),
             (self.searched.is_none() && !self.is_complete(), "the inputs after the sweep stopped"),
+            (self.skipped > 0, "the inputs that may stop a launch, where some do"),
         ];
         let own = left.iter().filter(|(applies, _)| *applies).map(|(_, what)| what.to_string());
-        already.iter().filter(|what| left.iter().all(|(_, own)| what != own)).cloned().chain(own).collect()
+        self.not_tried.iter().cloned().chain(own).collect()
     }
 
     fn notes(&self, format: Format, shard: Shard) -> Vec<String> {
-        let mut notes = Vec::from_iter(self.fusing_note.clone());
+        let mut notes = self.notes.clone();
         if shard != Shard::WHOLE {
             notes.push(format!("shard {shard}; `ulpscope merge` joins the shards' JSON"));
         }

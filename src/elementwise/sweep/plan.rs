@@ -5,14 +5,15 @@ use bytemuck::{NoUninit, Zeroable};
 use rayon::prelude::*;
 
 use super::box_terms::{Allowance, BoxTerms};
-use super::harvest::FIRST_KNOWN;
-use super::opinion::ScreenedContract;
-use super::ruler::Ruler;
+use super::counts::FIRST_KNOWN;
+use super::opinion::{Opinion, ScreenJudge};
+use super::ruler::{Confined, Ruler};
 use super::score::score;
 use super::space::{Space, TILE};
 use crate::elementwise::screen::{Piece, Screen, halves};
 use crate::format::{Format, Interval};
-use crate::judge::{Enclosure, power_of_two};
+use crate::judge::Enclosure;
+use crate::judge::contract::Verdict;
 use crate::kernel::Kernel;
 use crate::store::cache::Cache;
 
@@ -29,7 +30,7 @@ pub enum Method {
     Enclosures,
     /// One polynomial gives the truth, and the ULP is the same throughout.
     Polynomial,
-    /// The result must be NaN, or a certain infinity.
+    /// The result must be NaN or one certain value, such as infinity; or it may be anything.
     Class,
 }
 
@@ -68,28 +69,24 @@ impl Segment {
 /// All that a device needs to screen a kernel's results.
 pub struct Plan {
     pub space: Space,
+    /// The cells of the shard.
+    pub cells: Vec<Interval>,
     pub output: Format,
-    pub screened: ScreenedContract,
+    pub judge: ScreenJudge,
     pub segments: Vec<Segment>,
 }
 
 impl Plan {
-    pub fn screen(kernel: &Kernel, space: &Space, cells: &[Interval], cache: &Cache) -> Result<Screen> {
-        let wanted = cells.iter().filter_map(|&cell| space.ranks(cell, 0).intersect(space.range));
-        let wanted = Interval::join(wanted);
-        Screen::new(&kernel.reference, &kernel.inputs, kernel.output, &wanted, cache)
-    }
-
     pub fn new(
         kernel: &Kernel,
         space: Space,
-        cells: &[Interval],
+        cells: Vec<Interval>,
         screen: Screen,
         cache: &Cache,
     ) -> Result<Plan> {
-        let screened = ScreenedContract::new(kernel, screen, cache)?;
-        let mut plan = Plan { space, output: kernel.output, screened, segments: Vec::new() };
-        plan.segments = cells.par_iter().flat_map_iter(|&cell| plan.divide(cell)).collect();
+        let judge = ScreenJudge::new(kernel, screen, cache)?;
+        let mut plan = Plan { space, cells, output: kernel.output, judge, segments: Vec::new() };
+        plan.segments = plan.cells.par_iter().flat_map_iter(|&cell| plan.divide(cell)).collect();
         Ok(plan)
     }
 
@@ -108,13 +105,22 @@ impl Plan {
 
     /// What each of a cell's tallies counts: the two class errors, the five broken kinds, the known deviations.
     pub fn tallies(&self) -> usize {
-        FIRST_KNOWN + self.screened.contract.known.len()
+        FIRST_KNOWN + self.judge.contract.known.len()
+    }
+
+    /// Whether an opinion is of a value, as a screen's always is. MPFR's may be that it cannot judge.
+    pub fn can_tally(&self, opinion: &Opinion) -> bool {
+        match opinion.verdict {
+            Verdict::Pass => true,
+            Verdict::Known(index) => self.judge.contract.known[index].kind.is_of_a_value(),
+            Verdict::Broken(kind) => kind.is_of_a_value(),
+        }
     }
 
     /// The contract's terms for the inputs of an aligned block.
     pub fn terms(&self, block: Interval) -> BoxTerms<'_> {
         let sides = (0..self.space.formats.len()).map(|argument| self.space.ranks(block, argument));
-        BoxTerms::new(&self.screened, sides.collect())
+        BoxTerms::new(&self.judge, sides.collect())
     }
 
     fn divide(&self, cell: Interval) -> Vec<Segment> {
@@ -132,7 +138,7 @@ impl Plan {
 
     /// The best segment for all of `block`, and whether its halves could have better ones.
     fn segment(&self, block: Interval) -> (Segment, bool) {
-        let (terms, screen) = (self.terms(block), &self.screened.screen);
+        let (terms, screen) = (self.terms(block), &self.judge.screen);
         let (sides, allowance) = (&terms.sides, terms.allowance());
         let divisible =
             sides.len() == 1 && (terms.is_uneven || terms.varies() && block.count() > VARYING_SEGMENT);
@@ -167,16 +173,15 @@ impl Plan {
     fn class_segment(&self, general: Segment, truth: Enclosure) -> Option<Segment> {
         let format = self.output;
         let want = format.nearest(truth.low);
-        if format.is_finite(want) || want != format.nearest(truth.high) {
-            return None;
-        }
-        let (mask, least, most) = match format.is_nan(want) {
-            true => (
-                format.sign_bit() - 1,
-                format.infinity().unwrap_or(format.max_finite()) + 1,
-                format.sign_bit() - 1,
-            ),
-            false => (format.mask(), want, want),
+        let (mask, least, most) = match Ruler::of(format).confine(truth)? {
+            Confined::Anything => (0, 0, 0),
+            _ if want != format.nearest(truth.high) => return None,
+            _ if format.is_nan(want) => {
+                let sizes = format.magnitude(format.mask());
+                (sizes, format.infinity().unwrap_or(format.max_finite()) + 1, sizes)
+            }
+            Confined::To { is_past: false, .. } if format.is_finite(want) => return None,
+            Confined::To { .. } => (format.mask(), want, want),
         };
         Some(Segment {
             method: Method::Class,
@@ -196,10 +201,10 @@ impl Plan {
         block: Interval,
     ) -> Option<Segment> {
         let (format, size, x) = (self.output, truth.magnitude(), terms.arguments[0]);
-        let scale = Ruler::of(format).per_ulp(size.low);
-        let is_finite = format.is_finite(format.nearest(size.high));
-        if !is_finite
-            || scale != Ruler::of(format).per_ulp(size.high)
+        let ruler = Ruler::of(format);
+        let scale = ruler.per_ulp(size.low);
+        if !ruler.spans(truth)
+            || scale != ruler.per_ulp(size.high)
             || !truth.has_one_sign() && !truth.is_point()
         {
             return None;
@@ -207,11 +212,11 @@ impl Plan {
         let Allowance { mut ulp, absolute, or_abs } = general.allowance;
         // Under the normal numbers a relative bound is worth fewer and fewer ULP.
         if terms.has_relative_bound() && ulp.is_finite() {
-            ulp *= (size.low / power_of_two(format.min_exponent())).min(1.0);
+            ulp *= (size.low / ruler.least_normal).min(1.0);
         }
         let doubt = if piece.terms == 0 { size.high - size.low } else { 2.0 * size.high * piece.tolerance };
         let allowed = (ulp.min(absolute * scale).max(or_abs * scale) - doubt * scale).min(QUICK_ULP);
-        let mask = if truth.has_one_sign() { format.sign_bit() as u32 } else { 0 };
+        let mask = if truth.has_one_sign() && format.is_float() { format.sign_bit() as u32 } else { 0 };
         Some(Segment {
             method: Method::Polynomial,
             // A score is rounded, so it may understate the error by half a step.

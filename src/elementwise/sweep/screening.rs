@@ -1,123 +1,137 @@
 //! The two-tier sweep: a device screens cells while MPFR confirms the ones before.
 
-use std::sync::Mutex;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc;
 
-use anyhow::{Result, anyhow};
-use itertools::Itertools;
+use anyhow::Result;
 
+use super::box_terms::Overlap;
 use super::confirm::Confirmation;
-use super::gpu::{self, GpuEngine};
+use super::counts::{CellCounts, Counts};
+use super::doubts::Doubts;
+use super::engine::{Engine, Halt};
+use super::gpu::GpuEngine;
+use super::gpu::machine::Machine;
 use super::host::HostEngine;
+use super::options::{Options, Watch};
+use super::partial::Partial;
 use super::plan::Plan;
 use super::space::Space;
-use super::{Engine, Halt, Options, Partial, Watch};
-use crate::device::RunError;
+use super::stops;
 use crate::elementwise::screen::Screen;
-use crate::elementwise::subject::{Gap, Subject};
-use crate::elementwise::summary::{Summary, Tally, Witness};
+use crate::elementwise::subject::Subject;
 use crate::format::Interval;
 use crate::kernel::Kernel;
 
 /// The inputs that show whether a screen for several arguments is of any use.
 const TRIAL_INPUTS: u64 = 256;
 
-/// The screen for the shard's cells, unless none can be composed for the function.
-pub fn screen(kernel: &Kernel, space: &Space, options: &Options) -> Result<Option<Screen>> {
+/// The plan for the shard's cells, unless no screen can be composed for the function.
+pub fn plan(kernel: &Kernel, space: Space, options: &Options) -> Result<Option<Plan>> {
     let cells = options.shard.share(space.cells());
-    let screen = Plan::screen(kernel, space, &cells, &options.cache)?;
+    let wanted = Interval::join(cells.iter().filter_map(|&cell| space.ranks(cell, 0).intersect(space.range)));
+    // Several arguments take one program for all cells, and every shard must come to the same view of it.
+    let wanted = if kernel.inputs.len() == 1 { wanted } else { vec![space.range] };
+    let screen = Screen::new(&kernel.reference, &kernel.inputs, kernel.output, &wanted, &options.cache)?;
     let is_decided = |&index: &u32| !screen.enclose(&space.case(index)).is_unknown();
     let trial = space.scatter(space.whole(), TRIAL_INPUTS, 0);
     let is_of_use = kernel.inputs.len() == 1 || trial.is_empty() || trial.iter().any(is_decided);
-    Ok(is_of_use.then_some(screen))
+    is_of_use.then(|| Plan::new(kernel, space, cells, screen, &options.cache)).transpose()
 }
 
-/// Sweeps the shard's cells with the given screen.
-pub fn sweep(
-    subject: &Subject,
-    space: &Space,
-    screen: Screen,
+/// Sweeps the plan's cells. The host screens the results unless `gpu` gives a machine for that.
+pub fn sweep<'a>(
+    subject: &'a Subject,
+    plan: &'a Plan,
     options: &Options,
     watch: &Watch,
+    gpu: impl FnOnce() -> Option<Box<dyn Machine + 'a>>,
 ) -> Result<Partial> {
-    let kernel = &subject.kernel;
-    let cells = options.shard.share(space.cells());
-    if cells.is_empty() {
-        return Ok(Partial { digest: Some(0), ..Partial::default() });
-    }
-    let plan = Plan::new(kernel, space.clone(), &cells, screen, &options.cache)?;
-    let mut host = HostEngine { kernel, device: &*subject.device, plan: &plan, stop: watch.stop };
-    let device = subject.device.gpu().filter(|device| gpu::layout::suits(kernel, device));
-    let mut on_gpu = device.map(|device| GpuEngine::new(kernel, device, &plan)).transpose()?;
-    let engine: &mut dyn Engine = if let Some(on_gpu) = &mut on_gpu { on_gpu } else { &mut host };
+    let (stopping, allowed_stops) = stops::stopping_cells(subject, plan)?;
+    let mut partial = Partial { summary: allowed_stops, digest: Some(0), ..Partial::default() };
+    let mut host =
+        HostEngine { kernel: &subject.kernel, device: &*subject.device, plan, stop: watch.stop, stopping };
+    // A fault costs the process its GPU, so only the host's way of launching goes where one is to be expected.
+    let is_risky =
+        |cell: &Interval| !host.stopping.is_empty() && plan.terms(*cell).excused_launches() != Overlap::None;
+    let (risky, safe): (Vec<Interval>, Vec<Interval>) = plan.cells.iter().partition(|cell| is_risky(cell));
+    let count = |cells: &[Interval]| cells.iter().map(|&cell| plan.space.count(cell)).sum::<u64>();
+    let (total, mut done) = (count(&plan.cells), 0);
 
-    let total: u64 = cells.iter().map(|&cell| space.count(cell)).sum();
-    let confirmation = Confirmation { subject, plan: &plan, seed: options.seed };
-    let gathered = Mutex::new(Ok(Partial::default()));
-    let lock = || gathered.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
-    let mut done = 0;
-    let halt = rayon::in_place_scope(|scope| {
-        for cells in cells.chunks(engine.cells_at_once()) {
-            if watch.stop.load(Ordering::Relaxed) || lock().is_err() {
-                return Some(Halt::Interrupted);
+    let (sender, confirmed) = mpsc::channel();
+    let has_failed = &AtomicBool::new(false);
+    rayon::in_place_scope(|scope| {
+        let mut on_gpu = gpu().map(|machine| GpuEngine::new(&subject.kernel, plan, machine)).transpose()?;
+        for mut left in [&safe[..], &risky[..]] {
+            while !left.is_empty() && partial.is_complete() && !has_failed.load(Ordering::Relaxed) {
+                let engine: &mut dyn Engine = if let Some(on_gpu) = &mut on_gpu { on_gpu } else { &mut host };
+                let (cells, launch_len) =
+                    (&left[..engine.cells_at_once().min(left.len())], engine.launch_len());
+                match if watch.stop.load(Ordering::Relaxed) {
+                    Err(Halt::Interrupted)
+                } else {
+                    engine.screen(cells)
+                } {
+                    Ok(counts) => {
+                        let (sender, host) = (sender.clone(), host.clone());
+                        scope.spawn(move |_| {
+                            let part = confirm(subject, &host, launch_len, options, cells, counts);
+                            has_failed.fetch_or(part.is_err(), Ordering::Relaxed);
+                            sender.send(part).expect("the receiver outlives the scope");
+                        });
+                        (left, done) = (&left[cells.len()..], done + count(cells));
+                        (watch.progress)(done, total);
+                    }
+                    Err(Halt::Interrupted) => partial.was_interrupted = true,
+                    Err(Halt::Launch(block, error)) => {
+                        let (cell, faults) = stops::blame(subject, &host, block, error)?;
+                        partial.summary.merge(faults);
+                        // If the contract allows the fault, the cells are tried again without the inputs it excuses.
+                        partial.was_stopped = match on_gpu.take() {
+                            Some(_) => stops::is_gpu_lost(subject),
+                            None => !host.stopping.insert(cell),
+                        };
+                    }
+                }
             }
-            let harvest = match engine.screen(cells) {
-                Ok(harvest) => harvest,
-                Err(halt) => return Some(halt),
-            };
-            let (confirmation, lock) = (&confirmation, &lock);
-            scope.spawn(move |_| match (confirmation.confirm(cells, &harvest), &mut *lock()) {
-                (Ok(part), Ok(whole)) => whole.merge(part),
-                (Err(error), whole @ Ok(_)) => *whole = Err(error),
-                (_, Err(_)) => {}
-            });
-            done += cells.iter().map(|&cell| space.count(cell)).sum::<u64>();
-            (watch.progress)(done, total);
+            on_gpu = None;
         }
-        None
-    });
-    let mut partial = std::mem::replace(&mut *lock(), Err(anyhow!("taken")))?;
-    match halt {
-        None => return Ok(partial),
-        Some(Halt::Interrupted) => partial.was_interrupted = true,
-        Some(Halt::Launch(block, error)) => {
-            partial.summary.merge(blame(subject, &plan, block, error, watch)?)
-        }
+        anyhow::Ok(())
+    })?;
+    for part in confirmed.try_iter() {
+        partial.merge(part?);
     }
     partial.summary.unjudged += total - done;
-    partial.digest = None;
     Ok(partial)
 }
 
-/// Finds an input of `block` that makes a launch fail. The summary holds that failure, and counts nothing.
-fn blame(
+fn confirm(
     subject: &Subject,
-    plan: &Plan,
-    mut block: Interval,
-    error: RunError,
-    watch: &Watch,
-) -> Result<Summary> {
-    let RunError::Misbehaved(misbehaviour) = error else { return Err(error.into()) };
-    // The GPU only tells that one of many cells failed. The executor can go through them.
-    if let Some(device) = subject.device.gpu().and(subject.device.executor()) {
-        let mut host = HostEngine { kernel: &subject.kernel, device, plan, stop: watch.stop };
-        let planned = plan
-            .space
-            .blocks(block, plan.space.cell_size())
-            .filter(|cell| plan.starts_segment(cell.first as u32));
-        if let Some(Halt::Launch(launch, _)) = planned.into_iter().find_map(|cell| host.screen(&[cell]).err())
-        {
-            block = launch;
-        }
+    host: &HostEngine,
+    launch_len: u64,
+    options: &Options,
+    cells: &[Interval],
+    counts: Counts,
+) -> Result<Partial> {
+    let (plan, space) = (host.plan, &host.plan.space);
+    let confirmation = Confirmation { subject, plan, launch_len };
+    let skipped: u64 = counts.cells.iter().map(|found| found.skipped).sum();
+    let screened = |(&cell, found): (&Interval, &CellCounts)| space.count(cell) - found.doubt_count;
+    let screened = cells.iter().zip(&counts.cells).map(screened).sum::<u64>() - skipped;
+    let (checked, summary) = rayon::join(
+        || confirmation.check_screen(cells, options.seed),
+        || confirmation.summarize(&counts, screened),
+    );
+    checked?;
+    let mut partial =
+        Partial { summary: summary?, digest: Some(counts.totals.digest), skipped, ..Partial::default() };
+    partial.summary.unjudged += skipped;
+    partial.summary.excused += skipped;
+    for (&cell, found) in cells.iter().zip(counts.cells) {
+        let has_results = space.count(cell) > found.doubt_count + found.skipped;
+        partial.summary.judged_a_promise |=
+            has_results && found.skipped == 0 && plan.terms(cell).in_domain == Overlap::All;
+        partial.merge(Doubts { confirmation: &confirmation, host, cell }.settle(found)?);
     }
-    let indices =
-        (block.first..=block.last).map(|index| index as u32).filter(|&index| plan.space.holds(index));
-    let cases = indices.take(1 << 14).map(|index| plan.space.case(index)).collect_vec();
-    let outputs = subject.outputs(&cases)?;
-    let culprit = outputs.iter().position(|output| matches!(output, Err(Gap::Misbehaved(_))));
-    let witness =
-        Witness { case: cases[culprit.unwrap_or(0)], sample: None, message: Some(misbehaviour.message) };
-    let mut summary = Summary::default();
-    Tally::one(plan.space.formats[0], witness).add_to(&mut summary.broken, misbehaviour.kind);
-    Ok(summary)
+    Ok(partial)
 }

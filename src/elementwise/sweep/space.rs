@@ -27,7 +27,15 @@ pub struct Space {
 }
 
 impl Space {
+    /// The space of a kernel whose results can be screened.
     pub fn of(kernel: &Kernel, range: Interval) -> Option<Space> {
+        let space = Space::new(kernel, range, |argument| kernel.is_by_value(argument))?;
+        // The screen's f64 cannot resolve the last place of a 64-bit result.
+        (space.longest_launch >= u64::from(TILE) && kernel.output.width() <= 32).then_some(space)
+    }
+
+    /// The space in which the arguments that are `fixed` stay the same throughout a launch.
+    pub fn new(kernel: &Kernel, range: Interval, fixed: impl Fn(usize) -> bool) -> Option<Space> {
         let formats = kernel.inputs.clone();
         let bits: u32 = formats.iter().map(|format| format.width()).sum();
         let reference = &kernel.reference;
@@ -35,19 +43,14 @@ impl Space {
             return None;
         }
         let (mut shifts, mut taken, mut longest_launch) = (vec![0; formats.len()], 0, 1);
-        for argument in (0..formats.len()).rev().sorted_by_key(|&argument| kernel.is_by_value(argument)) {
+        for argument in (0..formats.len()).rev().sorted_by_key(|&argument| fixed(argument)) {
             shifts[argument] = taken;
             taken += formats[argument].width();
-            if !kernel.is_by_value(argument) {
+            if !fixed(argument) {
                 longest_launch = 1 << taken;
             }
         }
-        // The screen's f64 cannot resolve an f64 result's last place.
-        let can_be_screened = longest_launch >= u64::from(TILE)
-            && kernel.output.width() <= 32
-            && kernel.output.is_signed_float()
-            && kernel.output.has_nan();
-        can_be_screened.then_some(Space { formats, shifts, range, longest_launch, bits })
+        Some(Space { formats, shifts, range, longest_launch, bits })
     }
 
     pub fn whole(&self) -> Interval {
@@ -61,6 +64,16 @@ impl Space {
 
     pub fn cell_size(&self) -> u64 {
         1 << self.bits.saturating_sub(CELL_BITS).max(TILE.ilog2())
+    }
+
+    pub fn cell_of(&self, index: u64) -> Interval {
+        let first = index - index % self.cell_size();
+        Interval { first, last: first + self.cell_size() - 1 }
+    }
+
+    pub fn index(&self, case: &Case) -> u32 {
+        let ranks = self.formats.iter().zip(case).map(|(format, &bits)| format.rank(bits));
+        ranks.zip(&self.shifts).map(|(rank, shift)| rank << shift).sum::<u64>() as u32
     }
 
     /// The blocks of `size` within an aligned block that hold some of the inputs.

@@ -1,14 +1,14 @@
-//! Screens one tile of results on the CPU, in loops that vectorize. `advance.cu` and `settle.cu` in
+//! Screens one tile of results on the CPU, in loops that vectorize. `advance.cuh` and `settle.cuh` in
 //! `kernels/sweep` mirror it.
 
 use half::f16;
 
 use super::box_terms::{Allowance, Excess};
-use super::harvest::{CellHarvest, Doubt, Totals};
+use super::counts::{CellCounts, Doubt, Totals};
 use super::opinion::Opinion;
 use super::plan::{Method, Plan, QUICK_ULP, Segment};
 use super::ruler::{Ruler, is_precise, sizes};
-use super::score::{self, SHIFTER, record};
+use super::score::{self, PENDING, SHIFTER, record};
 use super::space::TILE;
 use crate::format::{Format, Interval, MAX_ARITY};
 use crate::judge::Enclosure;
@@ -20,9 +20,6 @@ const LANES: usize = 64;
 
 /// The inputs that go through a program together: their intermediate values stay in the first-level cache.
 const PROGRAM_BATCH: usize = 128;
-
-/// The score of a result that needs a closer look.
-const PENDING: u32 = u32::MAX;
 
 pub struct Scratch {
     bits: [u32; LEN],
@@ -41,7 +38,7 @@ impl Default for Scratch {
     }
 }
 
-/// Screens the results of the tile that starts at index `first`.
+/// Screens the results of the tile that starts at index `first`. Those that were `skipped` are poison.
 #[multiversion::multiversion(targets(
     "x86_64+avx512f+avx512bw+avx512dq+avx512vl+bmi2",
     "x86_64+avx2+fma+bmi2+f16c"
@@ -50,9 +47,10 @@ pub fn screen(
     plan: &Plan,
     first: u32,
     results: &[u8],
+    skipped: &dyn Fn(u32) -> bool,
     scratch: &mut Scratch,
     totals: &mut Totals,
-    cell: &mut CellHarvest,
+    cell: &mut CellCounts,
 ) {
     let segment = plan.segment_at(first);
     unpack_bits(plan.output, results, &mut scratch.bits);
@@ -85,9 +83,16 @@ pub fn screen(
         Method::Enclosures if is_programmed(plan, segment) => score_program(plan, segment, first, scratch),
         Method::Enclosures => scratch.scores.fill(PENDING),
     }
+    // Poison that is no NaN could pass for a result.
+    if !plan.output.has_nan() {
+        let poison = plan.poison();
+        for (score, &got) in scratch.scores.iter_mut().zip(&scratch.bits) {
+            *score = if got == poison { PENDING } else { *score };
+        }
+    }
     let mut worst = scratch.scores.iter().copied().fold(0, u32::max);
     if worst == PENDING {
-        worst = look_closer(plan, segment, first, scratch, totals, cell);
+        worst = look_closer(plan, first, skipped, scratch, totals, cell);
     } else {
         totals
             .add_steps(scratch.scores.iter().fold(0u64, |sum, &score| sum.wrapping_add(score.into())).into());
@@ -128,13 +133,14 @@ fn quick_score(segment: &Segment, got: f64, truth: f64) -> u32 {
 
 #[inline(always)]
 fn unpack_bits(format: Format, results: &[u8], bits: &mut [u32; LEN]) {
-    match format.bytes() {
-        4 => bits.copy_from_slice(bytemuck::cast_slice(results)),
-        2 => bits
+    match format.stored_bits() {
+        32 => bits.copy_from_slice(bytemuck::cast_slice(results)),
+        16 => bits
             .iter_mut()
             .zip(bytemuck::cast_slice::<_, u16>(results))
             .for_each(|(bits, &got)| *bits = got.into()),
-        _ => bits.iter_mut().zip(results).for_each(|(bits, &got)| *bits = got.into()),
+        8 => bits.iter_mut().zip(results).for_each(|(bits, &got)| *bits = got.into()),
+        _ => bits.iter_mut().enumerate().for_each(|(index, bits)| *bits = format.load(results, index) as u32),
     }
 }
 
@@ -145,6 +151,7 @@ fn unpack_values(format: Format, scratch: &mut Scratch) {
         Format::F32 => pairs.for_each(|(value, &bits)| *value = f32::from_bits(bits)),
         Format::Bf16 => pairs.for_each(|(value, &bits)| *value = f32::from_bits(bits << 16)),
         Format::F16 => pairs.for_each(|(value, &bits)| *value = f16::from_bits(bits as u16).to_f32_const()),
+        Format::I32 => pairs.for_each(|(value, &bits)| *value = bits as i32 as f32),
         _ => pairs.for_each(|(value, &bits)| *value = format.to_f64(bits.into()) as f32),
     }
 }
@@ -152,7 +159,7 @@ fn unpack_values(format: Format, scratch: &mut Scratch) {
 #[inline(always)]
 fn score_polynomial(plan: &Plan, segment: &Segment, first: u32, scratch: &mut Scratch) {
     let coefficients =
-        &plan.screened.screen.curve[segment.piece as usize].coefficients[..segment.terms as usize];
+        &plan.judge.screen.curve[segment.piece as usize].coefficients[..segment.terms as usize];
     let (&top, rest) = coefficients.split_last().unwrap_or((&segment.constant, &[]));
     let offsets: [f64; LANES] = std::array::from_fn(|lane| lane as f64 * segment.slope);
     let mut start = f64::from(first - segment.first).mul_add(segment.slope, segment.origin);
@@ -178,7 +185,7 @@ fn score_polynomial(plan: &Plan, segment: &Segment, first: u32, scratch: &mut Sc
 
 /// Whether the screen's program gives the truth throughout a segment, all of which is then swept.
 fn is_programmed(plan: &Plan, segment: &Segment) -> bool {
-    plan.screened.screen.curve.get(segment.piece as usize).is_some_and(|piece| piece.range.is_unknown())
+    plan.judge.screen.curve.get(segment.piece as usize).is_some_and(|piece| piece.range.is_unknown())
 }
 
 #[inline(always)]
@@ -204,8 +211,8 @@ fn score_program(plan: &Plan, segment: &Segment, first: u32, scratch: &mut Scrat
                 _ => column.extend((0..PROGRAM_BATCH as u32).map(|offset| format.to_f64(bits(offset)))),
             }
         }
-        let truths = plan.screened.screen.library.run_many(
-            plan.screened.screen.program,
+        let truths = plan.judge.screen.library.run_many(
+            plan.judge.screen.program,
             &scratch.columns,
             &mut scratch.steps,
         );
@@ -227,13 +234,14 @@ fn score_program(plan: &Plan, segment: &Segment, first: u32, scratch: &mut Scrat
 #[inline(always)]
 fn look_closer(
     plan: &Plan,
-    segment: &Segment,
     first: u32,
+    skipped: &dyn Fn(u32) -> bool,
     scratch: &mut Scratch,
     totals: &mut Totals,
-    cell: &mut CellHarvest,
+    cell: &mut CellCounts,
 ) -> u32 {
-    let (space, judge, poison) = (&plan.space, &plan.screened, plan.poison());
+    let (space, judge, poison) = (&plan.space, &plan.judge, plan.poison());
+    let segment = plan.segment_at(first);
     let (test, has_truths) = (PlainTest::new(plan, segment), is_programmed(plan, segment));
     let excess =
         plan.terms(Interval { first: first.into(), last: u64::from(first) + LEN as u64 - 1 }).excess();
@@ -246,15 +254,17 @@ fn look_closer(
             continue;
         }
         *score = 0;
-        if !space.holds(index) {
+        if !space.holds(index) || got == poison && skipped(index) {
+            cell.skipped += u64::from(space.holds(index));
             totals.digest = totals.digest.wrapping_sub(score::digest(index, got));
             continue;
         }
-        let truth = if has_truths {
-            scratch.truths[offset]
-        } else {
-            plan.screened.screen.enclose(&space.case(index))
-        };
+        if got == poison {
+            cell.doubt(Doubt { index, got });
+            continue;
+        }
+        let truth =
+            if has_truths { scratch.truths[offset] } else { plan.judge.screen.enclose(&space.case(index)) };
         let value = f64::from(scratch.values[offset]);
         let (is_plain, passes, error) = test.apply(value, truth);
         let mut ulp = error.middle();
@@ -271,9 +281,7 @@ fn look_closer(
             let opinion = Opinion { ulp, class_error: None, verdict };
             cell.tally(&opinion, index, space.rank(index, 0) as u32);
         } else if !passes {
-            let Some(opinion) =
-                judge.opinion(&space.case(index), got.into(), truth).filter(|_| got != poison)
-            else {
+            let Some(opinion) = judge.opinion(&space.case(index), got.into(), truth) else {
                 cell.doubt(Doubt { index, got });
                 continue;
             };
@@ -295,7 +303,7 @@ fn look_closer(
 /// Passes a finite result that is within a segment's allowance, where the truth is a normal number.
 struct PlainTest {
     ruler: Ruler,
-    largest: f64,
+    least: f64,
     allowance: Allowance,
 }
 
@@ -304,7 +312,7 @@ impl PlainTest {
         let format = plan.output;
         PlainTest {
             ruler: Ruler::of(format),
-            largest: format.to_f64(format.max_finite()),
+            least: if format.is_float() { Ruler::of(format).least_normal } else { 0.0 },
             allowance: segment.allowance,
         }
     }
@@ -314,7 +322,7 @@ impl PlainTest {
     fn apply(&self, got: f64, truth: Enclosure) -> (bool, bool, Enclosure) {
         let (size, allowance) = (sizes(truth.low, truth.high), self.allowance);
         let is_plain =
-            (size.low >= self.ruler.least_normal) & (size.high <= self.largest) & (got.abs() <= self.largest);
+            (size.low >= self.least) & self.ruler.spans(truth) & self.ruler.spans(Enclosure::point(got));
         let (absolute, ulp) = self.ruler.distances(got, truth);
         let is_within = (ulp.high <= allowance.ulp) & (absolute.high <= allowance.absolute);
         let is_plain = is_plain & is_precise(ulp);

@@ -7,6 +7,9 @@ use crate::format::{Format, Value, ldexp};
 use crate::judge::{Enclosure, Kind, Measure, ulp_exponent};
 use crate::oracle::{Reference, Truth};
 
+/// More than the two roundings in a measure come to.
+const ROUNDING: f64 = 2.0 * f64::EPSILON;
+
 /// A result to be judged.
 pub struct Evidence<'a> {
     pub reference: &'a Reference,
@@ -58,6 +61,10 @@ fn error_range(format: Format, measure: &Measure, truth: &Truth) -> ErrorRange {
         error.ulp.high += ldexp(width, truth.exponent - ulp_exponent(format, truth));
         error.absolute.high += ldexp(width, truth.exponent);
         error.relative.high += width;
+        // The measure was rounded, too.
+        for range in [&mut error.ulp, &mut error.absolute, &mut error.relative] {
+            *range = Enclosure { low: range.low * (1.0 - ROUNDING), high: range.high * (1.0 + ROUNDING) };
+        }
     }
     error
 }

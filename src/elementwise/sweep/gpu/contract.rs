@@ -3,8 +3,8 @@
 use bytemuck::{Pod, Zeroable};
 
 use crate::elementwise::screen::Program;
-use crate::elementwise::sweep::harvest::VALUE_KINDS;
-use crate::elementwise::sweep::opinion::ScreenedContract;
+use crate::elementwise::sweep::counts::VALUE_KINDS;
+use crate::elementwise::sweep::opinion::ScreenJudge;
 use crate::format::MAX_ARITY;
 use crate::judge::contract::{Bounds, CapNode, Limit, Scope};
 
@@ -80,8 +80,8 @@ pub struct FlatContract {
 }
 
 impl FlatContract {
-    pub fn of(screened: &ScreenedContract) -> Self {
-        let (contract, everywhere) = (&screened.contract, Scope::default());
+    pub fn of(judge: &ScreenJudge) -> Self {
+        let (contract, everywhere) = (&judge.contract, Scope::default());
         let (mut runs, mut caps) = (Vec::new(), Vec::new());
         let mut flatten = |scope: &Scope| FlatScope {
             runs: scope.intervals.each_ref().map(|intervals| {
@@ -91,10 +91,7 @@ impl FlatContract {
         let scopes = contract.regions.iter().map(|region| &region.scope).chain([&everywhere]);
         let regions = scopes
             .zip(contract.all_bounds())
-            .map(|(scope, bounds)| FlatRegion {
-                scope: flatten(scope),
-                bounds: flat_bounds(screened, bounds),
-            })
+            .map(|(scope, bounds)| FlatRegion { scope: flatten(scope), bounds: flat_bounds(judge, bounds) })
             .collect();
         let known = contract.known.iter().map(|known| FlatKnown {
             scope: flatten(&known.scope),
@@ -113,13 +110,11 @@ fn append<T>(array: &mut Vec<T>, items: impl Iterator<Item = T>) -> Slice {
     Slice { start, count: array.len() as u32 - start }
 }
 
-fn flat_bounds(screened: &ScreenedContract, bounds: &Bounds) -> FlatBounds {
+fn flat_bounds(judge: &ScreenJudge, bounds: &Bounds) -> FlatBounds {
     let flatten = |limit: &Option<Limit>, absent: f64| match limit {
         None => FlatLimit { constant: absent, ..Zeroable::zeroed() },
         Some(Limit::Constant(limit)) => FlatLimit { constant: *limit, ..Zeroable::zeroed() },
-        Some(Limit::Expression(limit)) => {
-            FlatLimit { program: screened.program(limit), ..Zeroable::zeroed() }
-        }
+        Some(Limit::Expression(limit)) => FlatLimit { program: judge.program(limit), ..Zeroable::zeroed() },
     };
     FlatBounds {
         max_ulp: flatten(&bounds.max_ulp, f64::INFINITY),

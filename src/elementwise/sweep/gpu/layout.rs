@@ -1,92 +1,99 @@
-//! Where a kernel's buffers lie in one lane's memory.
+//! Where a kernel's buffers lie in one stream's memory, and the guard zones around them.
 
+use anyhow::Result;
 use bytemuck::Zeroable;
 
+use super::machine::{Machine, Pointer};
 use super::tables::Column;
-use super::workshop::{ALIGNMENT, Workshop};
-use crate::format::{Case, MAX_ARITY};
-use crate::kernel::{Contents, Kernel, Signature};
+use crate::device::{Arena, RunError};
+use crate::elementwise::sweep::ruler::saturates;
+use crate::format::{Case, Format, MAX_ARITY};
+use crate::judge::Kind;
+use crate::kernel::{Contents, Kernel};
 
-pub struct Layout {
+pub struct Layout<'a> {
+    kernel: &'a Kernel,
     /// The elements in a launch, padded to whole blocks.
     pub len: usize,
-    /// The bytes that the lane needs.
-    pub size: usize,
+    pub arena: Arena,
     pub columns: [Column; MAX_ARITY],
     pub output_offset: u64,
     pub is_in_place: bool,
-    offsets: Vec<u64>,
 }
 
-impl Layout {
-    /// Nothing if results of another width overwrite the inputs, where one thread's next input would land on
-    /// another's result.
-    pub fn new(kernel: &Kernel, signature: &Signature, count: usize) -> Option<Self> {
-        let len = count.next_multiple_of(kernel.whole_blocks());
-        let mut layout = Layout {
-            len,
-            size: 0,
-            columns: Zeroable::zeroed(),
-            output_offset: 0,
-            is_in_place: false,
-            offsets: Vec::new(),
+/// Whether our code knows the kernel's formats, and can fill its buffers on the GPU alone.
+pub fn suits(kernel: &Kernel) -> bool {
+    let signature = &kernel.signature;
+    let can_fill = |contents: &Contents| match *contents {
+        // One thread's next input would land on another's result.
+        Contents::InPlace(argument) => kernel.inputs[argument].bytes() == kernel.output.bytes(),
+        Contents::Constants(_) => !signature.by_value.contains(&true),
+        _ => true,
+    };
+    let is_known = |format: &Format| !format.is_float() || !saturates(*format);
+    signature.buffers.iter().all(can_fill) && kernel.inputs.iter().all(is_known) && !saturates(kernel.output)
+}
+
+impl<'a> Layout<'a> {
+    pub fn new(kernel: &'a Kernel, count: usize) -> Self {
+        let (signature, len) = (&kernel.signature, count.next_multiple_of(kernel.whole_blocks()));
+        let size = |contents: &Contents| match *contents {
+            Contents::Input(argument) | Contents::InPlace(argument) => kernel.inputs[argument].bytes_for(len),
+            Contents::Gated(first) => kernel.inputs[first].bytes_for(2 * len),
+            Contents::Output => kernel.output.bytes_for(len),
+            Contents::Constants(ref fields) => signature.constants(fields, len, &Case::default()).len(),
         };
-        for role in &signature.buffers {
-            let offset = layout.size as u64;
-            let mut place = |argument: usize, skip: usize, row: usize| {
-                let bytes = kernel.inputs[argument].bytes();
-                layout.columns[argument] =
-                    Column { offset: offset + (skip * bytes) as u64, row: row as u32, is_used: 1 };
-                len * bytes
+        let arena = Arena::new(signature.buffers.iter().map(|contents| (size(contents), 0)));
+        let mut columns: [Column; MAX_ARITY] = Zeroable::zeroed();
+        for (buffer, contents) in signature.buffers.iter().enumerate() {
+            let column = |skip: usize, row: usize| Column {
+                offset: (arena.start(buffer) + skip) as u64,
+                row: row as u32,
+                is_used: 1,
             };
-            let size = match *role {
-                Contents::Input(argument) => place(argument, 0, 0),
-                Contents::Output => len * kernel.output.bytes(),
-                Contents::InPlace(argument) if kernel.inputs[argument].bytes() != kernel.output.bytes() => {
-                    return None;
-                }
-                Contents::InPlace(argument) => {
-                    layout.is_in_place = true;
-                    place(argument, 0, 0)
-                }
+            match *contents {
+                Contents::Input(argument) | Contents::InPlace(argument) => columns[argument] = column(0, 0),
                 Contents::Gated(first) => {
                     let row = signature.rows(len).1;
-                    place(first, 0, row) + place(first + 1, row, row)
+                    columns[first] = column(0, row);
+                    columns[first + 1] = column(kernel.inputs[first].bytes_for(row), row);
                 }
-                Contents::Constants(ref fields) => signature.constants(fields, len, &Case::default()).len(),
-            };
-            layout.offsets.push(offset);
-            layout.size += size.next_multiple_of(ALIGNMENT);
+                Contents::Output | Contents::Constants(_) => {}
+            }
         }
-        layout.output_offset = layout.offsets[signature.output_buffer()];
-        Some(layout)
+        let output = signature.output_buffer();
+        let is_in_place = matches!(signature.buffers[output], Contents::InPlace(_));
+        Layout { kernel, len, output_offset: arena.start(output) as u64, arena, columns, is_in_place }
     }
 
     pub fn addresses(&self, base: u64) -> Vec<u64> {
-        self.offsets.iter().map(|offset| base + offset).collect()
+        (0..self.kernel.signature.buffers.len())
+            .map(|buffer| base + self.arena.start(buffer) as u64)
+            .collect()
     }
 
-    /// Fills the buffers that hold small arrays of scalars, which the layout's user must not vary.
-    pub fn upload_constants(
-        &self,
-        workshop: &mut Workshop,
-        signature: &Signature,
-        base: u64,
-    ) -> anyhow::Result<()> {
-        for (role, address) in signature.buffers.iter().zip(self.addresses(base)) {
-            if let Contents::Constants(fields) = role {
-                workshop.upload(address, &signature.constants(fields, self.len, &Case::default()))?;
+    /// Fills the guard zones and the small arrays of scalars. The rest is zero.
+    pub fn prepare(&self, machine: &mut dyn Machine, base: u64) -> Result<()> {
+        let signature = &self.kernel.signature;
+        machine.clear(base, self.arena.size)?;
+        for zone in self.arena.guards() {
+            machine.upload(base + zone.start as u64, &vec![Arena::GUARD; zone.len()])?;
+        }
+        for (contents, address) in signature.buffers.iter().zip(self.addresses(base)) {
+            if let Contents::Constants(fields) = contents {
+                machine.upload(address, &signature.constants(fields, self.len, &Case::default()))?;
             }
         }
         Ok(())
     }
-}
 
-/// Whether the kernel's buffers can be filled on the GPU alone, and the GPU can run our code.
-pub fn suits(kernel: &Kernel, device: &crate::device::gpu::GpuDevice) -> bool {
-    let signature = &kernel.signature;
-    let has_arrays = signature.buffers.iter().any(|role| matches!(role, Contents::Constants(_)));
-    let arrays_may_vary = has_arrays && signature.by_value.contains(&true);
-    let is_recent = device.gpu.context.compute_capability().is_ok_and(|(major, _)| major >= 8);
-    is_recent && !arrays_may_vary && Layout::new(kernel, signature, 1).is_some()
+    pub fn check_guards(&self, machine: &mut dyn Machine, base: u64) -> Result<(), RunError> {
+        for zone in self.arena.guards() {
+            let bytes: Vec<u8> = machine.read(Pointer::at(base + zone.start as u64), zone.len())?;
+            if bytes.iter().any(|&byte| byte != Arena::GUARD) {
+                return Err(RunError::misbehaved(Kind::OutOfBounds, "a store fell outside the buffers"));
+            }
+        }
+        Ok(())
+    }
 }

@@ -2,31 +2,34 @@
 
 use anyhow::{Result, ensure};
 use itertools::Itertools;
-use ulpscope::internals::device::{Backend, Device, Launch, RunError};
-use ulpscope::internals::elementwise::generate::Generator;
-use ulpscope::internals::elementwise::subject::Subject;
-use ulpscope::internals::elementwise::summary::Summary;
-use ulpscope::internals::elementwise::sweep::{Options, SHARE_TOLERANCE, ULP_TOLERANCE, Watch, sweep};
-use ulpscope::internals::format::Format;
-use ulpscope::internals::judge::Kind;
-use ulpscope::internals::kernel::{Declaration, Spec, bundled};
-use ulpscope::internals::results::Outcome;
-use ulpscope::internals::store::cache::Cache;
 
-/// Takes the arguments and the launch's length. `None` leaves the result unwritten.
-pub type Body = fn(&[f64], usize) -> Option<f64>;
+use super::super::{SHARE_TOLERANCE, ULP_TOLERANCE};
+use crate::internals::device::{Device, Launch, RunError};
+use crate::internals::elementwise::generate::Generator;
+use crate::internals::elementwise::subject::Subject;
+use crate::internals::elementwise::summary::Summary;
+use crate::internals::format::Format;
+use crate::internals::judge::Kind;
+use crate::internals::kernel::{Declaration, Spec};
+use crate::internals::results::Outcome;
 
-struct Closure(Body);
+/// What a kernel does for one element: it stops the launch, leaves the result unwritten, or writes it.
+pub type Effect = Result<Option<f64>, Kind>;
 
-impl Device for Closure {
+/// It takes the arguments, the element's index and the launch's length.
+struct Closure<F>(F);
+
+impl<F: Fn(&[f64], usize, usize) -> Effect + Send + Sync + 'static> Device for Closure<F> {
     fn launch(&self, launch: &mut Launch) -> Result<(), RunError> {
         let (output, inputs) = launch.buffers.split_last_mut().unwrap();
         let (len, mut args) = (output.elements(), vec![0.0; inputs.len()]);
         for index in 0..len {
             for (arg, input) in args.iter_mut().zip(&*inputs) {
-                *arg = input.format.to_f64(input.get(index));
+                *arg = input.format.to_f64(input.format.load(&input.bytes, index));
             }
-            if let Some(result) = (self.0)(&args, len) {
+            if let Some(result) =
+                (self.0)(&args, index, len).map_err(|kind| RunError::misbehaved(kind, "on purpose"))?
+            {
                 output.format.store(&mut output.bytes, index, output.format.nearest(result));
             }
         }
@@ -40,6 +43,10 @@ impl Device for Closure {
     fn hardware(&self) -> String {
         "a closure".into()
     }
+
+    fn fingerprint(&self) -> Option<String> {
+        Some(format!("{:?}", std::any::TypeId::of::<F>()))
+    }
 }
 
 /// `contract` is the text of a manifest's terms.
@@ -48,7 +55,7 @@ pub fn closure(
     inputs: &[Format],
     output: Format,
     contract: &str,
-    body: Body,
+    body: impl Fn(&[f64], usize, usize) -> Effect + Send + Sync + 'static,
 ) -> Result<Subject> {
     let spec = Spec {
         function: Some(function.into()),
@@ -62,35 +69,42 @@ pub fn closure(
     })
 }
 
-pub fn f32_closure(function: &str, contract: &str, body: Body) -> Result<Subject> {
-    closure(function, &[Format::F32], Format::F32, contract, body)
+pub fn unruly(
+    function: &str,
+    contract: &str,
+    body: impl Fn(f64, usize, usize) -> Effect + Send + Sync + 'static,
+) -> Result<Subject> {
+    closure(function, &[Format::F32], Format::F32, contract, move |x, index, len| body(x[0], index, len))
 }
 
-pub fn bundled(name: &str, backend: &Backend) -> Result<Subject> {
-    Subject::new(bundled::find(name)?[0].load()?, backend)
+pub fn unary(
+    function: &str,
+    contract: &str,
+    body: impl Fn(f64) -> f64 + Send + Sync + 'static,
+) -> Result<Subject> {
+    unruly(function, contract, move |x, _, _| Ok(Some(body(x))))
 }
 
-pub fn options(range: &str) -> Options {
-    Options { range: Some(range.into()), cache: Cache::none(), checks_first: false, ..Options::default() }
+/// A number from -1 to 1 that looks random.
+pub fn noise(x: f64) -> f64 {
+    let mixed =
+        x.to_bits().wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(17).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    mixed as i64 as f64 / i64::MAX as f64
 }
 
-pub fn swept(subject: &Subject, options: &Options) -> Result<Outcome> {
-    sweep(subject, options, &Watch::default())
+pub fn kinds(outcome: &Outcome) -> Vec<Kind> {
+    outcome.findings.iter().map(|finding| finding.kind).collect()
 }
 
-/// The outcome as JSON, but for where it ran.
-pub fn placeless(outcome: &Outcome) -> serde_json::Value {
-    let outcome = Outcome { device: String::new(), hardware: String::new(), ..outcome.clone() };
-    serde_json::to_value(outcome).expect("outcomes serialize")
-}
-
-/// Fails unless a screened sweep says what MPFR says when it judges each input. Gives the kinds found.
-pub fn assert_agrees_with_mpfr(subject: &Subject, range: &str) -> Result<Vec<Kind>> {
-    let outcome = swept(subject, &options(range))?;
-    let cases = Generator::new(&subject.kernel, Some(range))?.all(1 << 18).expect("few inputs");
+/// What `eval` says of each input in the range.
+pub fn each_judged(subject: &Subject, range: &str) -> Result<Summary> {
+    let cases = Generator::new(&subject.kernel, Some(range))?.all(1 << 20).expect("few inputs");
     ensure!(cases.len() > 1 << 16, "{} inputs are too few to be screened", cases.len());
-    let exact = Summary::of(subject, &cases, &subject.trials(&cases)?);
+    Ok(Summary::of(subject, &cases, &subject.trials(&cases)?))
+}
 
+/// Fails unless a screened sweep says what MPFR says when it judges each input.
+pub fn assert_agrees_with_mpfr(subject: &Subject, outcome: &Outcome, exact: &Summary) -> Result<()> {
     let found = outcome.findings.iter().filter(|finding| finding.kind != Kind::StaleDeviation);
     let screened_counts = (
         [outcome.inputs, outcome.class_errors, outcome.histogram.iter().map(|bucket| bucket.count).sum()],
@@ -118,5 +132,5 @@ pub fn assert_agrees_with_mpfr(subject: &Subject, range: &str) -> Result<Vec<Kin
         let tolerance = ULP_TOLERANCE.max(SHARE_TOLERANCE * exact);
         ensure!((screened - exact).abs() <= tolerance, "the sweep measures {screened} ULP, and MPFR {exact}");
     }
-    Ok(exact.broken.into_keys().collect())
+    Ok(())
 }

@@ -13,7 +13,7 @@ pub const FIRST_BROKEN: usize = 2;
 pub const FIRST_KNOWN: usize = FIRST_BROKEN + VALUE_KINDS.len();
 pub const VALUE_KINDS: [Kind; 5] = [Kind::Nan, Kind::Overflow, Kind::ZeroSign, Kind::Flush, Kind::Ulp];
 
-/// MPFR judges every doubt of a cell that has at most this many, and only a sample of any other.
+/// The doubts that are kept for a cell: a 32nd of a binade. A cell that has more is gone through again.
 pub const MAX_DOUBTS: u64 = 1 << 18;
 
 /// Sums over the inputs that the screen measured; the digest is over all.
@@ -48,19 +48,22 @@ pub struct Doubt {
 }
 
 #[derive(Clone, Default)]
-pub struct CellHarvest {
+pub struct CellCounts {
     /// The [`record`] of the worst result, class errors aside.
     pub worst: u64,
     pub doubt_count: u64,
-    /// All of them, unless they are over [`MAX_DOUBTS`].
+    /// All of them, unless they are over `room`.
     pub doubts: Vec<Doubt>,
+    pub room: u64,
+    /// The inputs that were not run.
+    pub skipped: u64,
     pub tallies: Vec<Count>,
 }
 
 #[derive(Default)]
-pub struct Harvest {
+pub struct Counts {
     pub totals: Totals,
-    pub cells: Vec<CellHarvest>,
+    pub cells: Vec<CellCounts>,
 }
 
 fn place_of(kind: Kind) -> usize {
@@ -100,9 +103,9 @@ impl Count {
     }
 }
 
-impl CellHarvest {
+impl CellCounts {
     pub fn new(tallies: usize) -> Self {
-        CellHarvest { tallies: vec![Count::default(); tallies], ..CellHarvest::default() }
+        CellCounts { tallies: vec![Count::default(); tallies], room: MAX_DOUBTS, ..CellCounts::default() }
     }
 
     /// Counts an opinion on the input at `index`, whose first argument has `rank`.
@@ -113,18 +116,31 @@ impl CellHarvest {
         }
     }
 
+    /// Adds the error of one input, unless it is a class error.
+    pub fn measure(&mut self, opinion: &Opinion, index: u32, totals: &mut Totals) {
+        if opinion.class_error.is_none() {
+            let score = score::score(opinion.ulp);
+            self.worst = self.worst.max(record(score, index));
+            totals.add_steps(score::steps(opinion.ulp).into());
+            for (above, edge) in totals.above.iter_mut().zip(score::histogram_edges()) {
+                *above += u64::from(score > edge);
+            }
+        }
+    }
+
     pub fn doubt(&mut self, doubt: Doubt) {
         self.doubt_count += 1;
-        if self.doubt_count <= MAX_DOUBTS {
+        if self.doubt_count <= self.room {
             self.doubts.push(doubt);
         }
     }
 
-    pub fn merge(&mut self, other: CellHarvest) {
+    pub fn merge(&mut self, other: CellCounts) {
         self.worst = self.worst.max(other.worst);
         self.doubt_count += other.doubt_count;
+        self.skipped += other.skipped;
         self.doubts.extend(other.doubts);
-        if self.doubt_count > MAX_DOUBTS {
+        if self.doubt_count > self.room {
             self.doubts = Vec::new();
         }
         self.tallies.iter_mut().zip(&other.tallies).for_each(|(own, other)| own.merge(other));

@@ -1,8 +1,6 @@
-// Judges the results that did not pass their segment's quick test. It mirrors `look_closer` in src/sweep/tile.rs.
+// Judges the results that did not pass their segment's quick test. It mirrors `look_closer` in the host's tile.rs.
 // It is a kernel of its own because its calls and its stack would make the quick test spill its registers.
-//
-// Both devices must round alike, so nothing is fused unless it says so.
-// nvcc-flags: -fmad=false -fatbin
+#pragma once
 
 #include "tables.cuh"
 
@@ -41,8 +39,8 @@ INLINE Opinion look_closer(const Sweep& sweep, const Segment& segment, u32 index
     if (is_normal && judge.format.is_finite(got)) {
         Enclosure absolute, ulp;
         judge.distances(judge.format.to_f32(got), truth, absolute, ulp);
-        bool passes = (ulp.high <= segment.allowed_ulp && absolute.high <= segment.allowed_absolute) ||
-                      absolute.high <= segment.or_abs;
+        bool passes = (ulp.high <= segment.allowance.ulp && absolute.high <= segment.allowance.absolute) ||
+                      absolute.high <= segment.allowance.or_abs;
         if (passes && is_precise(ulp)) return {ulp.middle(), NONE, NONE};
     }
     return judge.opinion(input, got, truth);
@@ -54,7 +52,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK, 3) settle(const __grid_const
     if (blockIdx.x * BLOCK >= length) return;
     u64 steps = 0, digest = 0;
     for (u32 place = blockIdx.x * BLOCK + threadIdx.x; place - lane() < length; place += gridDim.x * BLOCK) {
-        Result result = queue.results[min(place, length - 1)];
+        Doubt result = queue.results[min(place, length - 1)];
         u32 rank = sweep.rank(result.index, 0), first_count = sweep.first_count(result.index);
         Count& cell = sweep.counts[first_count];
         Opinion opinion = {0, NONE, NONE};

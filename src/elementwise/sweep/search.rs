@@ -1,10 +1,7 @@
 //! The time-boxed search for the worst case, where the inputs are too many to go through.
 //!
-//! Each round puts a [`Lens`] on short runs of inputs, some anywhere and most near the worst results so far.
+//! Each round puts a [`LocalScreen`] on short runs of inputs, some anywhere and most near the worst results so far.
 //! The device screens every input of a run, and MPFR judges the worst of each.
-
-mod elite;
-mod gpu;
 
 use std::convert::Infallible;
 use std::sync::atomic::Ordering;
@@ -13,95 +10,115 @@ use std::time::Instant;
 use anyhow::Result;
 use rayon::prelude::*;
 
-use super::{Options, Partial, Watch};
+use super::gpu::{self, GpuRuns};
+use super::options::{Options, Watch};
+use super::partial::Partial;
 use crate::device::RunError;
-use crate::elementwise::generate::{Axis, Generator, corpus, with};
-use crate::elementwise::local_screen::{Lens, look, variable_arguments};
+use crate::elementwise::generate::{Generator, corpus, with};
+use crate::elementwise::local_screen::{LocalScreen, variable_arguments, worst_inputs};
+use crate::elementwise::peaks::{Peaks, step_away, uniform};
 use crate::elementwise::subject::Subject;
 use crate::elementwise::summary::Summary;
 use crate::format::{Case, Format, Random, bisect, ldexp};
-use crate::oracle::{Argument, Truth};
-use elite::{Elite, uniform};
-use gpu::GpuViewer;
+use crate::oracle::Truth;
 
-/// The lenses of one round, for each core.
-const LENSES_PER_CORE: usize = 64;
+/// The runs of one round, for each core: short enough for the search to learn often, and to keep to its time.
+const RUNS_PER_CORE: usize = 64;
 
+/// More cores than this would only make the rounds longer, since the GPU is then the limit.
+const MAX_CORES: usize = 16;
+
+/// The edge cases between two looks at the clock: a second of the slowest oracle.
 const EDGES_AT_ONCE: usize = 2048;
 
-/// The inputs under one lens. Screening them should cost about as much as fitting the lens.
+/// The inputs of one run. Screening them should cost about as much as fitting its screen.
 const CPU_RUN: u64 = 1 << 13;
 const GPU_RUN: u64 = 1 << 18;
 
-/// The share of lenses that are put anywhere, at the start and at the end.
+/// The share of runs that are put anywhere: most at the start, when little is known, and few at the end.
 const EXPLORATION: [f64; 2] = [0.7, 0.1];
 
 /// Most functions do most of their work within this many binades of 1.
 const BUSY_BINADES: f64 = 12.0;
 
-/// One lens in this many is moved to where the result is about to leave the range.
+/// One run in this many is moved to where the result is about to leave the range, which chance would seldom hit.
 const PUSHED_ONE_IN: usize = 8;
 
-struct Hunt<'a> {
+/// The districts that are remembered: all that one f32 argument has.
+const MAX_DISTRICTS: usize = 4096;
+
+/// A run spans at most 2^-this of a binade, or a few terms would not fit it, and down to `SPAN_CHOICES` bits less.
+const WIDEST_SPAN_BITS: u32 = 20;
+const SPAN_CHOICES: usize = 12;
+
+/// Most steps go at least 2^-this of a binade, since the run around a peak has covered much of what is nearer.
+const NEAREST_STEP_BITS: u32 = 15;
+
+struct Search<'a> {
     subject: &'a Subject,
     generator: &'a Generator,
     random: Random,
     /// By error in ULP, and by share of the contract's bounds. They part where bounds vary.
-    elites: [Elite; 2],
+    peaks: [Peaks<'a>; 2],
     summary: Summary,
 }
 
 pub fn search(subject: &Subject, generator: &Generator, options: &Options, watch: &Watch) -> Result<Partial> {
     let (start, kernel) = (Instant::now(), &subject.kernel);
-    let round = LENSES_PER_CORE * rayon::current_num_threads().min(16);
-    let device = subject.device.gpu().filter(|device| super::gpu::layout::suits(kernel, device));
+    let round = RUNS_PER_CORE * rayon::current_num_threads().min(MAX_CORES);
+    let machine = gpu::open(subject);
     // A narrower format's binade is too short for long runs to be smooth.
     let is_wide = kernel.inputs.contains(&Format::F64);
-    let run_length = if device.is_some() && is_wide { GPU_RUN } else { CPU_RUN };
-    let mut viewer = device.map(|device| GpuViewer::new(kernel, device, round, run_length)).transpose()?;
+    let run_length = if machine.is_some() && is_wide { GPU_RUN } else { CPU_RUN };
+    let mut on_gpu = machine.map(|machine| GpuRuns::new(kernel, machine, round, run_length)).transpose()?;
     let random = Random::new(options.seed, &format!("sweep {}", options.shard));
-    let mut hunt =
-        Hunt { subject, generator, random, elites: Default::default(), summary: Summary::default() };
-    hunt.judge(corpus::load(kernel)?, true)?;
+    let mut search = Search {
+        subject,
+        generator,
+        random,
+        peaks: [(); 2].map(|()| Peaks::new(&kernel.inputs)),
+        summary: Summary::default(),
+    };
+    search.judge(corpus::load(kernel)?, true)?;
     // The edges come in interleaved parts, so that a slow oracle and a short search still meet all sorts.
     let edges = generator.edges();
     let parts = edges.len().div_ceil(EDGES_AT_ONCE);
     for part in (0..parts).take_while(|&part| part == 0 || start.elapsed() < options.search_time / 4) {
-        hunt.judge(edges.iter().copied().skip(part).step_by(parts).collect(), true)?;
+        search.judge(edges.iter().copied().skip(part).step_by(parts).collect(), true)?;
     }
 
     let mut partial = Partial { searched: Some(0), ..Partial::default() };
-    while !hunt.summary.broken.keys().any(|kind| kind.stops_a_launch()) {
+    while !search.summary.broken.keys().any(|kind| kind.stops_a_launch()) {
         let spent = start.elapsed().as_secs_f64() / options.search_time.as_secs_f64();
         partial.was_interrupted = watch.stop.load(Ordering::Relaxed);
         if partial.was_interrupted || start.elapsed() >= options.search_time {
             break;
         }
         (watch.progress)((spent * 1000.0) as u64, 1000);
-        // Overflows, NaNs and wild oscillation fit under no lens, so MPFR samples them itself.
-        let anywhere = generator.random(&mut hunt.random, round / 2);
-        hunt.judge(anywhere, true)?;
+        // Overflows, NaNs and wild oscillation fit no screen, so MPFR samples them itself.
+        let anywhere = generator.random(&mut search.random, round / 2);
+        search.judge(anywhere, true)?;
 
         let exploration = EXPLORATION[0] + (EXPLORATION[1] - EXPLORATION[0]) * spent;
-        let (lenses, unfitted) = hunt.place_lenses(round, run_length, exploration);
-        let worst = match viewer.as_mut().map(|viewer| viewer.look(&lenses)) {
+        let (screens, unfitted) = search.place_screens(round, run_length, exploration);
+        let worst = match on_gpu.as_mut().map(|on_gpu| on_gpu.worst_inputs(&screens)) {
             Some(Ok(worst)) => worst,
             // The executor goes over a failed round again, to name the input.
             Some(Err(RunError::Misbehaved(_))) if subject.device.executor().is_some() => {
-                look(subject, &lenses)?
+                worst_inputs(subject, &screens)?
             }
             Some(Err(error)) => return Err(error.into()),
-            None => look(subject, &lenses)?,
+            None => worst_inputs(subject, &screens)?,
         };
         // The worst of each run is counted with those that MPFR judged.
         partial.searched =
-            partial.searched.map(|count| count + lenses.iter().map(|lens| lens.count - 1).sum::<u64>());
-        hunt.judge([worst, unfitted].concat(), false)?;
+            partial.searched.map(|count| count + screens.iter().map(|screen| screen.count - 1).sum::<u64>());
+        search.judge([worst, unfitted].concat(), false)?;
     }
-    Ok(Partial { summary: hunt.summary, ..partial })
+    Ok(Partial { summary: search.summary, ..partial })
 }
 
-impl Hunt<'_> {
+impl Search<'_> {
     /// Only `is_sample` cases go into the histogram and the mean: the others were chosen for being bad.
     fn judge(&mut self, mut cases: Vec<Case>, is_sample: bool) -> Result<()> {
         cases.retain(|case| self.generator.admits(case));
@@ -113,26 +130,35 @@ impl Hunt<'_> {
             Summary { histogram: Default::default(), error_sum: 0, ..found }
         });
         for sample in trials.iter().flatten().filter(|sample| sample.measure.class_error.is_none()) {
-            for (elite, badness) in self.elites.iter_mut().zip([sample.measure.ulp, sample.strain]) {
-                elite.offer(&self.subject.kernel.inputs, &sample.case, badness);
+            for (peaks, height) in self.peaks.iter_mut().zip([sample.measure.ulp, sample.strain]) {
+                peaks.offer(&sample.case, [height, 0.0]);
             }
         }
         Ok(())
     }
 
-    /// The lenses, and the centres at which none would fit.
-    fn place_lenses(&mut self, count: usize, run_length: u64, exploration: f64) -> (Vec<Lens>, Vec<Case>) {
-        self.elites.iter_mut().for_each(Elite::rank);
+    /// The screens, and the centres at which none would fit.
+    fn place_screens(
+        &mut self,
+        count: usize,
+        run_length: u64,
+        exploration: f64,
+    ) -> (Vec<LocalScreen>, Vec<Case>) {
+        let rankings = self.peaks.each_mut().map(|peaks| peaks.keep_highest(MAX_DISTRICTS));
         let (subject, generator) = (self.subject, self.generator);
         let variable = variable_arguments(&subject.kernel);
         let mut places = Vec::new();
         for drawn in generator.random(&mut self.random, count) {
-            let centre = self.centre(drawn, exploration);
+            let ranking = &rankings[self.random.below(rankings.len())];
+            // Ranks are even on a logarithmic scale: the top ten are as likely as the next ninety.
+            let rank = (ranking.len() as f64 + 1.0).powf(uniform(&mut self.random)) as usize - 1;
+            let parent = ranking.get(rank).copied().filter(|_| uniform(&mut self.random) > exploration);
+            let centre = self.centre(drawn, parent);
             let varying = variable.get(self.random.below(variable.len().max(1))).copied();
-            // About 2^-20 of a binade is as wide as a cheap lens can be.
-            let widest =
-                varying.map_or(0, |index| subject.kernel.inputs[index].precision().saturating_sub(20));
-            let span_bits = widest.saturating_sub(self.random.below(12) as u32).max(run_length.ilog2());
+            let widest = varying
+                .map_or(0, |index| subject.kernel.inputs[index].precision().saturating_sub(WIDEST_SPAN_BITS));
+            let span_bits =
+                widest.saturating_sub(self.random.below(SPAN_CHOICES) as u32).max(run_length.ilog2());
             // With one argument the generator already knows where results leave the range.
             let is_pushed = variable.len() > 1 && self.random.below(PUSHED_ONE_IN) == 0;
             let push =
@@ -141,23 +167,30 @@ impl Hunt<'_> {
         }
         places.into_par_iter().partition_map(|(centre, push, varying, span_bits)| {
             let centre = push.map_or(centre, |(index, slack)| push_outwards(subject, centre, index, slack));
-            let lens = varying.and_then(|varying| {
-                Lens::around(subject, &centre, varying, run_length, span_bits, |case| generator.admits(case))
+            let screen = varying.and_then(|varying| {
+                LocalScreen::around(subject, &centre, varying, run_length, span_bits, |case| {
+                    generator.admits(case)
+                })
             });
-            lens.map_or(rayon::iter::Either::Right(centre), rayon::iter::Either::Left)
+            screen.map_or(rayon::iter::Either::Right(centre), rayon::iter::Either::Left)
         })
     }
 
-    /// Where to put a lens: near a bad result, at the generator's case, among ordinary numbers, or at any bits.
-    fn centre(&mut self, drawn: Case, exploration: f64) -> Case {
+    /// Where to put a screen: near a bad result, at the generator's case, among ordinary numbers, or at any bits.
+    fn centre(&mut self, drawn: Case, parent: Option<Case>) -> Case {
         let random = &mut self.random;
-        let parent =
-            (uniform(random) > exploration).then(|| self.elites[random.below(2)].pick(random)).flatten();
         let (mut centre, way) = (parent.unwrap_or(drawn), random.below(3));
         for (bits, axis) in centre.iter_mut().zip(&self.generator.axes) {
             let format = axis.format;
             let moved = match (parent, way) {
-                (Some(_), _) => nudge(axis, *bits, random),
+                (Some(_), _) => {
+                    let nearest = if random.below(4) == 0 {
+                        0
+                    } else {
+                        format.precision().saturating_sub(NEAREST_STEP_BITS)
+                    };
+                    step_away(axis, *bits, nearest, random)
+                }
                 (None, 0) => *bits,
                 (None, 1) => {
                     let size = ((2.0 * uniform(random) - 1.0) * BUSY_BINADES).exp2();
@@ -191,18 +224,4 @@ fn push_outwards(subject: &Subject, case: Case, index: usize, slack: f64) -> Cas
     let Ok(edge) = bisect(inside, outside, |size| Ok::<_, Infallible>(is_normal(size)));
     let back = ldexp(slack * slack, format.precision() as i32 - 1) as u64;
     with(case, index, sign | (edge << shift).saturating_sub(back))
-}
-
-/// A value near `bits`: mostly from 2^-14 of a binade to a few binades away, and sometimes much nearer.
-fn nudge(axis: &Axis, bits: u64, random: &mut Random) -> u64 {
-    let format = axis.format;
-    if axis.argument == Argument::Degree {
-        return format.nearest((format.to_f64(bits) * (uniform(random) + 0.5)).round());
-    }
-    let farthest = f64::from(format.precision() + 1);
-    let nearest = if random.below(4) == 0 { 0.0 } else { (farthest - 16.0).max(0.0) };
-    let distance = (nearest + (farthest - nearest) * uniform(random)).exp2() as i64;
-    // A double has too few bits to make the low ones of a long step random.
-    let steps = distance ^ (random.word() as i64 & (distance >> 8));
-    format.step(bits, if random.below(2) == 0 { steps } else { -steps })
 }

@@ -1,8 +1,6 @@
 // Puts a chunk of results to their segment's quick test, queues the few that need a closer look, and writes the
-// next chunk's inputs in their place, so that little leaves the L2 cache. It mirrors src/sweep/tile.rs.
-//
-// Both devices must round alike, so nothing is fused unless it says so.
-// nvcc-flags: -fmad=false -fatbin
+// next chunk's inputs in their place, so that little leaves the L2 cache. It mirrors the host's tile.rs.
+#pragma once
 
 #include "tables.cuh"
 
@@ -241,8 +239,8 @@ extern "C" __global__ void __launch_bounds__(BLOCK, 2)
     advance_slabs<true>(sweep, queue, buffers, done, next, slabs);
 }
 
-// Looks up each tile's segment once. A thread takes a tile.
-extern "C" __global__ void index_tiles(const __grid_constant__ Sweep sweep) {
-    u32 tile = blockIdx.x * blockDim.x + threadIdx.x;
+// Looks up each tile's segment once. A thread takes a tile, from `first` on.
+extern "C" __global__ void index_tiles(const __grid_constant__ Sweep sweep, u32 first) {
+    u32 tile = first + blockIdx.x * blockDim.x + threadIdx.x;
     sweep.tile_segments[tile] = locate(sweep.segments, sweep.segment_count, tile * TILE);
 }
