@@ -5,6 +5,7 @@ pub mod check;
 pub mod compare;
 pub mod conclude;
 pub mod explain;
+pub mod flush;
 pub mod generate;
 pub mod limits;
 pub mod local_screen;

@@ -1,7 +1,7 @@
 //! An explanation for a terminal.
 
 use super::text::{examples, table, ulp, visible};
-use crate::elementwise::explain::{Cause, Explanation, Location};
+use crate::elementwise::explain::{Advice, Cause, Explanation, Location};
 
 fn describe(cause: Cause) -> &'static str {
     match cause {
@@ -12,6 +12,7 @@ fn describe(cause: Cause) -> &'static str {
         Cause::Flush => "flush to zero",
         Cause::Overflow => "overflowing intermediate",
         Cause::Cancellation => "cancellation",
+        Cause::DroppedNan => "drops NaN",
         Cause::Sensitivity => "a sensitive function",
     }
 }
@@ -48,11 +49,25 @@ pub fn explanation(explanation: &Explanation) -> String {
     ]);
     text += &table(&rows);
 
+    text += &conclusion(explanation);
+    if let Some(Advice { pattern, repair, bundled }) = explanation.advice {
+        text += &format!(
+            "This looks like {pattern}.\nRepair: {repair}.\nThe bundled `{bundled}` kernel shows how.\n"
+        );
+    }
+    text
+}
+
+fn conclusion(explanation: &Explanation) -> String {
+    if explanation.path_is_spoiled {
+        return "This instruction loses the value, so the rest of the path says nothing of the formula.\n"
+            .into();
+    }
     let exact = &explanation.exact_arithmetic;
     let error = exact.ulp.map(|error| format!(", {} ULP from the truth", ulp(error))).unwrap_or_default();
     let opening =
         if explanation.formula_is_wrong { "The formula is wrong even in" } else { "The formula holds in" };
-    text + &format!(
+    format!(
         "{opening} exact arithmetic: this path gives {}{error}.\n",
         exact.decimal.got.as_deref().unwrap_or_default()
     )

@@ -1,5 +1,6 @@
 //! The command line, driven as a user drives it.
 
+mod advice;
 mod bad_input;
 mod command_line;
 mod compare;

@@ -38,7 +38,7 @@ pub struct Node {
 }
 
 /// The nodes that some bits were made from, the latest first, and the instruction that made the bits.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 struct Origins {
     nodes: Vec<usize>,
     maker: usize,
@@ -48,6 +48,10 @@ struct Origins {
 pub struct Path {
     pub nodes: Vec<Node>,
     pub result: Option<usize>,
+    /// The last instruction that made a number of a NaN, and the last that compared one.
+    nan_readers: [Option<usize>; 2],
+    /// The index of the instruction that is running.
+    current: usize,
     thread: u64,
     output_address: u64,
     output: Format,
@@ -59,7 +63,35 @@ pub struct Path {
 impl Path {
     pub fn new(thread: u64, output_address: u64, output: Format) -> Self {
         let (registers, memory) = Default::default();
-        Path { nodes: Vec::new(), result: None, thread, output_address, output, registers, memory }
+        Path {
+            nodes: Vec::new(),
+            result: None,
+            nan_readers: [None; 2],
+            current: 0,
+            thread,
+            output_address,
+            output,
+            registers,
+            memory,
+        }
+    }
+
+    /// The instruction at which a NaN was lost, if the result is a number.
+    pub fn nan_dropper(&self) -> Option<usize> {
+        self.nan_readers[0].or(self.nan_readers[1])
+    }
+
+    fn watch_for_nan(&mut self, instruction: &Instruction, sources: &[u64], results: &[u64]) {
+        let (from, to) = match instruction.operation {
+            Operation::Float(FloatOp { ty, .. }) | Operation::Select(ty) => (ty.format, Some(ty.format)),
+            Operation::Convert(convert) => (convert.from.format, Some(convert.to.format)),
+            Operation::Compare(compare) => (compare.ty.format, None),
+            _ => return,
+        };
+        let is_nan = |format: Format, bits: &u64| format.is_nan(bits & format.mask());
+        if sources.iter().any(|bits| is_nan(from, bits)) && !to.is_some_and(|to| is_nan(to, &results[0])) {
+            self.nan_readers[usize::from(to.is_none())] = Some(instruction.index);
+        }
     }
 
     fn push(&mut self, rule: Rule, operands: Vec<usize>, actual: Value, instruction: usize) -> usize {
@@ -68,7 +100,8 @@ impl Path {
     }
 
     fn origins(&self, operand: Operand) -> Origins {
-        operand.register().and_then(|register| self.registers.get(&register)).cloned().unwrap_or_default()
+        let made = operand.register().and_then(|register| self.registers.get(&register));
+        made.cloned().unwrap_or(Origins { nodes: Vec::new(), maker: self.current })
     }
 
     /// The node of a float that an instruction reads from `operand`.
@@ -182,6 +215,8 @@ impl Observer for Path {
         let instruction = step.instruction;
         let [sources, results] = [step.sources, step.results]
             .map(|columns| columns.iter().map(|column| column[lane]).collect::<Vec<_>>());
+        self.current = instruction.index;
+        self.watch_for_nan(instruction, &sources, &results);
         let mut nodes = match instruction.operation {
             Operation::Float(float) => self.float(instruction, float, &sources, results[0]),
             Operation::Convert(convert) if convert.to.format.is_float() => {
@@ -201,7 +236,8 @@ impl Observer for Path {
             }
             Operation::Load(_) => {
                 for (&register, bits) in instruction.results.iter().zip(&results) {
-                    self.registers.insert(register, self.memory.get(bits).cloned().unwrap_or_default());
+                    let given = Origins { nodes: Vec::new(), maker: instruction.index };
+                    self.registers.insert(register, self.memory.get(bits).cloned().unwrap_or(given));
                 }
                 return;
             }
@@ -226,8 +262,11 @@ fn part(format: Format, bits: u64, half: u32) -> Value {
 }
 
 /// The factor from `origin` to `value` if bit operations can have applied it: a signed power of two, or 1
-/// with a rounding to a narrower format.
+/// with a rounding to a narrower format or an integer.
 fn scaling(origin: Value, value: Value) -> Option<Float> {
+    if !value.format.is_float() {
+        return ((value.to_f64() - origin.to_f64()).abs() < 1.0).then(|| Float::with_val(2, 1));
+    }
     let ratio = Float::with_val(128, value.to_float()) / origin.to_float();
     if !ratio.is_normal() {
         let is_same = origin.format != value.format

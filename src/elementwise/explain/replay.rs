@@ -8,6 +8,9 @@ use crate::ptx::{Clamp, FloatKind};
 /// Enough to add any two f64 values without rounding.
 const PRECISION: u32 = 2304;
 
+/// Enough to add any two products of narrower values.
+const NARROW_PRECISION: u32 = 640;
+
 /// Enough for long paths, which would be slow at full precision.
 const LONG_PATH_PRECISION: u32 = 320;
 const LONG_PATH: usize = 2000;
@@ -23,7 +26,11 @@ pub struct Replay<'a> {
 
 impl<'a> Replay<'a> {
     pub fn new(nodes: &'a [Node]) -> Self {
-        let precision = if nodes.len() > LONG_PATH { LONG_PATH_PRECISION } else { PRECISION };
+        let precision = match nodes.iter().any(|node| node.actual.format.width() == 64) {
+            _ if nodes.len() > LONG_PATH => LONG_PATH_PRECISION,
+            true => PRECISION,
+            false => NARROW_PRECISION,
+        };
         let actual: Vec<Float> = nodes.iter().map(|node| node.actual.to_float()).collect();
         let due = nodes.iter().map(|node| apply(node, &actual, precision)).collect();
         let mut replay = Replay { nodes, precision, due, exact: Vec::new() };

@@ -6,7 +6,7 @@
 use anyhow::Result;
 use itertools::Itertools;
 
-use crate::elementwise::generate::{Generator, with};
+use crate::elementwise::generate::{Draw, Generator, with};
 use crate::elementwise::trace::{Conditions, Distances, Lanes, UNREACHED};
 use crate::format::{Case, MAX_ARITY, Random, ldexp};
 use crate::oracle::Argument;
@@ -15,13 +15,16 @@ use crate::oracle::Argument;
 const STARTS: usize = 4;
 
 /// A pursuit ends after this many rounds in a row with no progress.
-const PATIENCE: u32 = 3;
+const PATIENCE: u32 = 4;
 
 /// Less than this, in the logarithm of a distance, only polishes a minimum that is not zero.
 const PROGRESS: f64 = 1.0 / 16384.0;
 
 /// After a step of 2^k values helped, the next round tries these powers around k.
 const NEXT_POWERS: std::ops::RangeInclusive<i32> = -9..=2;
+
+/// Where no step along an argument helps, as among tiny values, this many fresh values of it are tried.
+const FRESH_VALUES: usize = 12;
 
 /// A launch counts as at least this many cases, however few it holds.
 const LEAST_LAUNCH_COST: usize = 32;
@@ -63,7 +66,8 @@ struct Move {
     goal: usize,
     case: Case,
     direction: usize,
-    power: i32,
+    /// The power of two of the step, if it is one.
+    power: Option<i32>,
 }
 
 struct Driver<'a> {
@@ -145,7 +149,12 @@ impl Driver<'_> {
                 {
                     let steps = sign * ldexp(1.0 + random.below(256) as f64 / 256.0, power);
                     let case = self.moved(&pursuit.case, &partner, direction, steps);
-                    moves.push(Move { goal: index, case, direction, power });
+                    moves.push(Move { goal: index, case, direction, power: Some(power) });
+                }
+                if let (Some(axis), None) = (self.generator.axes.get(direction), pursuit.powers[direction]) {
+                    let fresh = (0..FRESH_VALUES)
+                        .map(|_| with(pursuit.case, direction, axis.value(Draw::random(random), None)));
+                    moves.extend(fresh.map(|case| Move { goal: index, case, direction, power: None }));
                 }
             }
         }
@@ -169,7 +178,7 @@ impl Driver<'_> {
         } else {
             axis.by_value
         };
-        let stride = if is_dear { powers.len().div_ceil(3).max(1) } else { 1 };
+        let stride = if is_dear { powers.len().div_ceil(6).max(1) } else { 1 };
         powers.into_iter().skip(random.below(stride)).step_by(stride).collect()
     }
 
@@ -211,7 +220,7 @@ impl Driver<'_> {
             for (step, distance) in reaching {
                 is_level &= distance == before.distance || distance == UNREACHED;
                 if distance < best[step.direction] {
-                    (best[step.direction], pursuit.powers[step.direction]) = (distance, Some(step.power));
+                    (best[step.direction], pursuit.powers[step.direction]) = (distance, step.power);
                 }
                 if distance < pursuit.distance {
                     (pursuit.distance, pursuit.case) = (distance, step.case);
