@@ -14,6 +14,7 @@ use super::values::Values;
 use super::{output, tensor_file};
 use crate::device::Backend;
 use crate::elementwise::check::launches::{Arrangement, Prober};
+use crate::elementwise::flush::reported_kind;
 use crate::elementwise::generate::Generator;
 use crate::elementwise::subject::{Gap, Subject, Trial};
 use crate::format::Case;
@@ -161,7 +162,7 @@ fn row(subject: &Subject, case: &Case, trial: &Trial) -> Row {
             (partial(None, want()), Some("not run, after too many launches misbehaved".into()))
         }
     };
-    let kind = subject.verdict(case, trial).broken();
+    let kind = subject.verdict(case, trial).broken().map(|kind| reported_kind(subject, case, kind));
     Row { example, kernel: kernel.name.clone(), device: subject.device.name(), kind, inexact: false, message }
 }
 

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use rayon::prelude::*;
 
+use crate::elementwise::flush;
 use crate::elementwise::generate::Generator;
 use crate::elementwise::minimize::{MAX_INTERVALS, Minimizer};
 use crate::elementwise::subject::Subject;
@@ -128,8 +129,7 @@ pub fn findings(
             message: smallest.message.or(undecided).or(worse),
         })
     };
-    summary
-        .broken
+    flush::regrouped(subject, &summary.broken)
         .par_iter()
         .filter(|(kind, _)| !(was_stopped && **kind == Kind::Unjudged))
         .map(finding)

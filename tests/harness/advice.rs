@@ -72,6 +72,10 @@ fn an_instruction_that_loses_the_value_is_blamed_and_the_formula_is_not() {
 fn cancellation_is_not_called_a_flush() {
     assert_eq!(explained("gelu_erf", "gelu", "--dtype f32 -14")["kind"], "ulp");
     assert_eq!(explained("elu", "elu(x,1)", "--dtype f32 -1e-40")["kind"], "ulp");
+    let found = on("check", "gelu_erf", "gelu", "--dtype f32 --range=-15..-13 --quick").json();
+    let findings = found["kernels"][0]["findings"].as_array().unwrap();
+    assert!(findings.len() == 1 && findings[0]["kind"] == "ulp", "{findings:#?}");
+    assert_eq!(on("eval", "gelu_erf", "gelu", "--dtype f32 -14").json()[0]["kind"], "ulp");
     let flushed = "explain field.ptx --entry logsigmoid_flushed --function logsigmoid --dtype f32 88 --json";
     assert_eq!(run(&fixture("field"), flushed).json()[0]["kind"], "flush");
 }

@@ -62,12 +62,20 @@ impl<'a> Patterns<'a> {
             self.sources().chain(hidden).filter(|node| self.has_finite_operands(node)).find(is_infinite);
         let overflow = computed.or_else(|| self.sources().find(is_infinite));
         let overflow = overflow.filter(|_| self.args.iter().all(|arg| arg.format.is_finite(arg.bits)));
-        let vanishes = |node: &&Node| {
-            self.terms(node).is_some_and(|[a, b]| a != 0.0 && a == -b) && self.has_unit_term(node)
-        };
-        let cancellation = || self.sources().rfind(vanishes).filter(|_| format.is_zero(bits));
         let overflow = overflow.map(|node| (node.instruction, Cause::Overflow));
-        overflow.or_else(|| Some((cancellation()?.instruction, Cause::Cancellation)))
+        overflow.or_else(|| Some((self.total_cancellation()?.instruction, Cause::Cancellation)))
+    }
+
+    /// The sum of 1 and -1 whose zero is carried to the result by products and conversions.
+    fn total_cancellation(&self) -> Option<&'a Node> {
+        let is_zero = |node: &&Node| node.actual.format.is_zero(node.actual.bits);
+        let zero_factor = |node: &&'a Node| {
+            let operands = node.operands.iter().map(|&operand| &self.path.nodes[operand]);
+            operands.filter(|_| self.terms(node).is_none()).find(is_zero)
+        };
+        let origin =
+            std::iter::successors(Some(&self.path.nodes[self.result]).filter(is_zero), zero_factor).last()?;
+        Some(origin).filter(|node| self.has_unit_term(node) && !self.operands(node).contains(&0.0))
     }
 
     /// The advice for the instruction that has the largest share.
