@@ -64,7 +64,12 @@ impl Test {
             Err(error) => return Err(error.into()),
         }
         let wants = subject.oracle(&case.sizes, Extreme::Ordinary).want(evidence(case));
-        let mut outputs = subject.kernel.arguments().results(&launch).into_iter().flatten().zip(wants);
+        let mut outputs = subject
+            .kernel
+            .arguments()
+            .results(&subject.kernel.formula, &case.sizes, &launch)
+            .into_iter()
+            .zip(wants);
         Ok(outputs.any(|(got, want)| !self.is_close(&got, &want.array, subject.kernel.shapes.has_products())))
     }
 

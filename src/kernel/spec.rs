@@ -67,6 +67,10 @@ pub struct Spec {
 
     pub snapshots: Option<Snapshots>,
     pub corpus: Option<PathBuf>,
+
+    /// Whether flags changed which cases an operator gets, or how they are measured.
+    #[serde(skip)]
+    pub has_other_cases: bool,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -117,6 +121,11 @@ impl Spec {
         }
         replace!(profile, max_ulp, max_steps, max_abs, max_rel, or_abs, or_rel, relatively_equal, domain);
         replace!(flush_inputs, flush_outputs, zero_sign, max_length, compute, operands);
+        self.has_other_cases = !other.dim.as_slice().is_empty()
+            || other.domain.is_some()
+            || other.max_length.is_some()
+            || other.compute.is_some()
+            || other.operands.is_some();
         self.dim = Texts::Many([self.dim.as_slice(), other.dim.as_slice()].concat());
         prepend!(region, known, require_ptx, forbid_ptx);
     }

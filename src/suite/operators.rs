@@ -21,11 +21,17 @@ pub fn judge(mut subject: Subject, job: &Job) -> Result<Judged> {
         job.range.is_none(),
         "--range is for elementwise kernels: confine an operator with --dim and --domain"
     );
+    ensure!(
+        subject.kernel.is_as_declared || !job.accepts_snapshot(),
+        "a snapshot is of the manifest's own sizes and domain: put these terms there"
+    );
     let recorded = if job.accept_known { accept_known(&mut subject, job)? } else { None };
     let kernel = &subject.kernel;
     let (summary, fixed) = search(&subject, job)?;
-    let is_thorough =
-        job.seed == DEFAULT_SEED && matches!(job.strategy, Strategy::Check { effort: Effort::Full, .. });
+    let fixed = fixed.filter(|_| kernel.is_as_declared);
+    let is_thorough = kernel.is_as_declared
+        && job.seed == DEFAULT_SEED
+        && matches!(job.strategy, Strategy::Check { effort: Effort::Full, .. });
     let Concluded { mut outcome, counterexamples } =
         conclude(&subject, &summary, is_thorough && recorded.is_none())?;
     outcome.notes.extend(recorded);

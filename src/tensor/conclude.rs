@@ -41,7 +41,10 @@ pub fn conclude(subject: &Subject, summary: &Summary, is_thorough: bool) -> Resu
                 || key.kind == deviation.kind
                     && deviation.cases.hold(&summary.flaws[key].smallest.0.case.sizes, key.values)
         });
-        if !occurred && !summary.is_stopped() && (is_thorough || deviation.example.is_some()) {
+        if !occurred
+            && !summary.is_stopped()
+            && (is_thorough || deviation.example.is_some() && kernel.is_as_declared)
+        {
             findings.push(Finding::stale(deviation.kind, &deviation.reason));
         }
     }

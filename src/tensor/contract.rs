@@ -82,8 +82,17 @@ impl Contract {
         itertools::izip!(&formula.inputs, &self.domains, &case.inputs).position(|(tensor, domain, array)| {
             let points_outside =
                 |dim: usize| (0..array.len()).any(|index| array.to_f64(index) >= case.sizes[dim] as f64);
-            !domain.contains_all(array) || matches!(tensor.role, Role::Index(dim) if points_outside(dim))
+            !domain.contains_all(array, &case.sizes)
+                || matches!(tensor.role, Role::Index(dim) if points_outside(dim))
         })
+    }
+
+    /// The case with each scalar that follows from the sizes set so.
+    pub fn tied(&self, mut case: Case) -> Case {
+        for (domain, array) in self.domains.iter().zip(&mut case.inputs) {
+            domain.tied(&case.sizes).into_iter().for_each(|bits| array.set(0, bits));
+        }
+        case
     }
 
     /// The deviation that covers a fault of `kind` and size `ulp` in such a case.
@@ -117,7 +126,7 @@ fn domains(term: Option<&DomainTerm>, formula: &Formula, formats: &[Format]) -> 
     let ranges = term.map(|term| term.ranges(&names)).transpose()?.unwrap_or_default();
     let domain = |(input, &format): (&Tensor, &Format)| {
         let own = ranges.get(input.name.as_str()).or(ranges.get("").filter(|_| is_open(input)));
-        Domain::new(input, format, own.map_or(&[], Vec::as_slice))
+        Domain::new(formula, input, format, own.map_or(&[], Vec::as_slice))
     };
     formula.inputs.iter().zip(formats).map(domain).collect()
 }

@@ -3,7 +3,8 @@
 use anyhow::{Result, ensure};
 
 use super::array::Array;
-use super::formula::{Role, Tensor};
+use super::formula::{Formula, Role, Tensor};
+use super::launching::SizeFormula;
 use crate::format::{Format, Interval, ldexp};
 use crate::judge::contract::Scope;
 
@@ -18,17 +19,25 @@ pub struct Domain {
     pub span: (f64, f64),
     /// The least finite value.
     pub lowest: f64,
+    /// For a scalar, the one value that it has at given sizes.
+    tie: Option<SizeFormula>,
 }
 
 impl Domain {
     /// The `ranges` that a contract gives, or if there are none what the tensor's role implies.
-    pub fn new(tensor: &Tensor, format: Format, ranges: &[String]) -> Result<Self> {
+    pub fn new(formula: &Formula, tensor: &Tensor, format: Format, ranges: &[String]) -> Result<Self> {
+        let tie = if let ([only], []) = (ranges, &tensor.dims[..]) {
+            SizeFormula::parse(only, formula)
+        } else {
+            None
+        };
         let most = ldexp(1.0, DEFAULT_EXPONENT);
         let ordinary = format!("{}..{most}", -most);
         let special = format.has_nan().then_some("nan").into_iter();
         let special =
             special.chain(format.infinity().into_iter().flat_map(|_| ["-inf", "inf"])).map(String::from);
         let usual: Vec<String> = match tensor.role {
+            _ if tie.is_some() => vec!["..".into()],
             _ if !ranges.is_empty() => ranges.to_vec(),
             Role::Index(_) => vec!["0..".into()],
             Role::Within(low, high) => vec![format!("{low:e}..{high:e}")],
@@ -45,7 +54,7 @@ impl Domain {
         let [lowest, high] = hull
             .map_or([0.0; 2], |hull| [hull.first, hull.last].map(|rank| format.to_f64(format.unrank(rank))));
         let low = if ranges.is_empty() { lowest.max(-most) } else { lowest };
-        Ok(Domain { format, intervals, span: (low, high), lowest })
+        Ok(Domain { format, intervals, span: (low, high), lowest, tie })
     }
 
     #[inline]
@@ -54,12 +63,18 @@ impl Domain {
         self.intervals.iter().rev().any(|run| run.contains(rank))
     }
 
-    pub fn contains_all(&self, array: &Array) -> bool {
-        (0..array.len()).all(|index| self.contains(array.get(index)))
+    /// The bits of a scalar that follows from the sizes.
+    pub fn tied(&self, sizes: &[usize]) -> Option<u64> {
+        self.tie.as_ref().map(|tie| self.format.nearest(tie.at(sizes)))
+    }
+
+    pub fn contains_all(&self, array: &Array, sizes: &[usize]) -> bool {
+        self.tied(sizes).is_none_or(|bits| array.get(0) == bits)
+            && (0..array.len()).all(|index| self.contains(array.get(index)))
     }
 
     pub fn is_one_value(&self) -> bool {
-        self.lowest == self.span.1
+        self.lowest == self.span.1 || self.tie.is_some()
     }
 
     /// The bits nearest to `x` if they are inside. Else `x` is mirrored or folded in, so that values still differ.

@@ -33,6 +33,8 @@ pub struct Kernel {
     pub settings: Settings,
     pub require_ptx: Vec<String>,
     pub forbid_ptx: Vec<String>,
+    /// Whether it gets the cases that its snapshot is made of.
+    pub is_as_declared: bool,
     pub code: Code,
     pub origin: Origin,
 }
@@ -97,6 +99,7 @@ impl Kernel {
             settings: settings(spec, dtype, &contract)?,
             require_ptx: spec.require_ptx.clone(),
             forbid_ptx: spec.forbid_ptx.clone(),
+            is_as_declared: !spec.has_other_cases,
             origin: declaration.origin.clone(),
             dtype,
             formula,
@@ -129,7 +132,11 @@ impl Kernel {
             let value = if format.is_float() { 1f64.clamp(domain.span.0, domain.span.1) } else { 0.0 };
             Array::from_fn(format, tensor.shape(&self.least_sizes), |_| value)
         });
-        Case { sizes: self.least_sizes.clone(), inputs: plain.collect(), view: View::Dense }
+        self.contract.tied(Case {
+            sizes: self.least_sizes.clone(),
+            inputs: plain.collect(),
+            view: View::Dense,
+        })
     }
 
     /// Whether the contract promises anything for a case.

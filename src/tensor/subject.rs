@@ -130,7 +130,7 @@ impl Subject {
         let is_known = |kind| self.kernel.contract.covering(kind, None, &case.sizes, values).is_some();
         match self.run(&mut launch, case) {
             Ok(unwritten) => {
-                trial.outputs = self.kernel.arguments().results(&launch).into_iter().flatten().collect();
+                trial.outputs = self.kernel.arguments().results(&self.kernel.formula, &case.sizes, &launch);
                 if let Some(first) = unwritten.first() {
                     trial.flaws.push(of_the_launch(
                         Kind::Unwritten,

@@ -72,3 +72,14 @@ fn a_result_worse_than_its_snapshot_fails_within_the_contract() {
     let outcome = run(folder.path(), "check --quick --json").json()["kernels"][0].clone();
     assert!(outcome["verdict"] == "fail" && outcome["findings"].as_array().unwrap().is_empty(), "{outcome}");
 }
+
+#[test]
+fn a_scalar_can_follow_from_the_sizes() {
+    let words =
+        "tensor.ptx --entry attention_good --function attention --dtype f32 --grid queries --block 32";
+    let args = "--args 'q,k,v,out,i32:keys,i32:depth,f32:rsqrt(depth)' --dim heads=1 --dim depth=1..32";
+    let check = |scale: &str| {
+        run(folder().path(), &format!("check {words} {args} --domain '{scale}' --quick")).status
+    };
+    assert_eq!([check("scale=1/sqrt(depth)"), check("scale=1/depth"), check("scale=0..1")], [0, 1, 2]);
+}

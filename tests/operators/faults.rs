@@ -39,7 +39,7 @@ fn a_quick_check_tells_the_faulty_from_the_sound() {
 
 #[test]
 fn strides_packing_and_results_in_place_reach_the_kernel() {
-    let starts = ["strided", "in_place", "softmax_clobbers", "sum_by", "packed"];
+    let starts = ["strided", "in_place", "softmax_clobbers", "sum_by", "packed", "records"];
     gives_what_is_due("layouts", "--quick", |line| starts.iter().any(|start| line.starts_with(start)));
 }
 

@@ -106,7 +106,7 @@ impl<'a> Generator<'a> {
             let value = array.format.to_f64(bits & array.format.mask());
             array.set(usize::from(place) % array.len(), self.kernel.contract.domains[input].fit(value));
         }
-        case
+        self.kernel.contract.tied(case)
     }
 
     pub fn draw(&self, random: &mut Random, budget: Budget, most_bits: u32) -> Recipe {
@@ -166,7 +166,7 @@ impl<'a> Generator<'a> {
             }
             inputs.push(array);
         }
-        Case { sizes: recipe.sizes.clone(), inputs, view: recipe.view }
+        contract.tied(Case { sizes: recipe.sizes.clone(), inputs, view: recipe.view })
     }
 
     /// Fills each line along `axis`. Mostly they differ in how extreme they are, which shows a row that takes

@@ -46,10 +46,22 @@ pub(super) enum Item {
 /// What a buffer holds.
 #[derive(Clone, Debug)]
 pub(super) enum Slot {
-    Input { input: usize, may_change: bool },
-    Output { output: usize, start: Start },
-    Scratch { format: Format, len: Expression, is_zeroed: bool },
+    Input {
+        input: usize,
+        may_change: bool,
+    },
+    Output {
+        output: usize,
+        start: Start,
+    },
+    Scratch {
+        format: Format,
+        len: Expression,
+        is_zeroed: bool,
+    },
     Numbers(Vec<Item>),
+    /// These outputs, interleaved.
+    Records(Vec<usize>),
 }
 
 /// What an output holds before the launch.
@@ -112,6 +124,8 @@ impl Arguments {
                 let is_number = |item: &Item| matches!(item, Item::Scalar(_) | Item::Computed(..));
                 ensure!(numbers.iter().all(is_number), "an array holds only numbers");
                 self.slot(Slot::Numbers(numbers))
+            } else if let Some(fields) = enclosed(word, "records(", ')') {
+                self.records(fields, formula).with_context(|| format!("in the argument `{word}`"))?
             } else {
                 self.item(word, formula).with_context(|| format!("in the argument `{word}`"))?
             });
@@ -156,6 +170,18 @@ impl Arguments {
             }
             _ => self.number_or_scratch(what, format, formula),
         }
+    }
+
+    fn records(&mut self, fields: &str, formula: &Formula) -> Result<Item> {
+        let (first, words) = (self.slots.len(), split_outside_brackets(fields, ','));
+        words.iter().try_for_each(|word| self.item(word, formula).map(drop))?;
+        let outputs = self.slots.drain(first..).filter_map(|slot| match slot {
+            Slot::Output { output, start: Start::Unset } => Some(output),
+            _ => None,
+        });
+        let outputs = outputs.collect_vec();
+        ensure!(outputs.len() == words.len(), "records hold only outputs");
+        Ok(self.slot(Slot::Records(outputs)))
     }
 
     fn number_or_scratch(&mut self, what: &str, format: Option<Format>, formula: &Formula) -> Result<Item> {
@@ -250,7 +276,12 @@ impl Arguments {
     pub fn outputs(&self) -> impl Iterator<Item = usize> {
         self.slots
             .iter()
-            .filter_map(|slot| if let Slot::Output { output, .. } = slot { Some(*output) } else { None })
+            .flat_map(|slot| match slot {
+                Slot::Output { output, .. } => std::slice::from_ref(output),
+                Slot::Records(outputs) => outputs,
+                _ => &[],
+            })
+            .copied()
     }
 
     /// Whether the kernel is told an input, or a dimension, of this name.

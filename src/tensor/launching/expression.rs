@@ -246,3 +246,19 @@ pub fn dim_names(formula: &Formula) -> Vec<String> {
 pub fn values_of(sizes: &[usize]) -> Vec<f64> {
     sizes.iter().map(|&size| size as f64).collect()
 }
+
+/// A real number that follows from the sizes, as attention's scale does from the depth.
+#[derive(Clone, Debug)]
+pub struct SizeFormula(Expression);
+
+impl SizeFormula {
+    /// Nothing unless `text` is an expression that names some dimension.
+    pub fn parse(text: &str, formula: &Formula) -> Option<Self> {
+        let expression = Expression::parse(text, &dim_names(formula), Division::Exact).ok()?;
+        (!expression.names().is_empty()).then_some(SizeFormula(expression))
+    }
+
+    pub fn at(&self, sizes: &[usize]) -> f64 {
+        self.0.at(&values_of(sizes))
+    }
+}

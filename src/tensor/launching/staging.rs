@@ -5,6 +5,7 @@ use itertools::Itertools;
 
 use super::arguments::{Arguments, Item, Slot, Start};
 use super::expression::{Expression, values_of};
+use super::records::Records;
 use super::strides::strides;
 use crate::device::{Buffer, Launch, Param, Role};
 use crate::format::{Format, Value};
@@ -80,6 +81,7 @@ impl Arguments {
         }
         self.slots.iter().try_for_each(|slot| match slot {
             Slot::Scratch { len, .. } => scratch_len(len, &values).map(drop),
+            Slot::Records(outputs) => self.records_at(outputs, formula, sizes).check(),
             _ => Ok(()),
         })
     }
@@ -115,6 +117,12 @@ impl Arguments {
                     let role = if is_zeroed { Role::InOut } else { Role::Scratch };
                     Buffer::new("scratch", format, &[scratch_len(len, &values)?], role)
                 }
+                Slot::Records(ref outputs) => Buffer::new(
+                    "records",
+                    Format::U8,
+                    &self.records_at(outputs, formula, &case.sizes).shape(),
+                    Role::Output,
+                ),
                 Slot::Numbers(ref items) => {
                     let bytes = Param::Struct(params(items)).encode(&|_| 0);
                     let buffer = Buffer::new("numbers", Format::U8, &[bytes.len()], Role::Input);
@@ -127,6 +135,15 @@ impl Arguments {
             buffers: buffers.collect::<Result<_>>()?,
             ..Launch::default()
         })
+    }
+
+    fn records_at(&self, outputs: &[usize], formula: &Formula, sizes: &[usize]) -> Records {
+        Records::new(
+            outputs
+                .iter()
+                .map(|&own| (self.output_formats[own], formula.outputs[own].shape(sizes)))
+                .collect(),
+        )
     }
 
     /// Parameters of the right types, for a check against an entry's.
@@ -143,24 +160,25 @@ impl Arguments {
         if let Slot::Output { output, .. } = self.slots[buffer] { Some(output) } else { None }
     }
 
-    /// Each output after a launch, if the kernel makes it.
-    pub fn results(&self, launch: &Launch) -> Vec<Option<Array>> {
-        let mut results = vec![None; self.output_formats.len()];
-        for (place, buffer) in launch.buffers.iter().enumerate() {
-            let Some(output) = self.output_in(place) else { continue };
-            let mut array = Array::zeros(buffer.format, buffer.shape.clone());
-            if buffer.span() == buffer.elements()
-                && buffer.strides.iter().rev().is_sorted()
-                && buffer.bytes.len() == array.bytes.len()
-            {
-                array.bytes.copy_from_slice(&buffer.bytes);
-            } else {
-                (0..array.len()).for_each(|index| array.set(index, buffer.get(index)));
-            }
-            results[output] = Some(array);
-        }
-        results
+    /// The outputs that a launch made, in the formula's order.
+    pub fn results(&self, formula: &Formula, sizes: &[usize], launch: &Launch) -> Vec<Array> {
+        let arrays = self.slots.iter().zip(&launch.buffers).flat_map(|(slot, buffer)| match slot {
+            Slot::Output { .. } => vec![dense(buffer)],
+            Slot::Records(outputs) => self.records_at(outputs, formula, sizes).split(&buffer.bytes),
+            _ => Vec::new(),
+        });
+        self.outputs().zip(arrays).sorted_by_key(|(output, _)| *output).map(|(_, array)| array).collect()
     }
+}
+
+fn dense(buffer: &Buffer) -> Array {
+    let mut array = Array::zeros(buffer.format, buffer.shape.clone());
+    if buffer.span() == buffer.elements() && buffer.strides.iter().rev().is_sorted() {
+        array.bytes.copy_from_slice(&buffer.bytes);
+    } else {
+        (0..array.len()).for_each(|index| array.set(index, buffer.get(index)));
+    }
+    array
 }
 
 fn param(item: &Item, case: &Case, values: &[f64]) -> Param {

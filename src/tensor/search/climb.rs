@@ -44,8 +44,8 @@ fn resized(kernel: &Kernel, case: &Case, random: &mut Random) -> Option<Case> {
     wishes[dim] = [2 * wishes[dim], wishes[dim] + 1, wishes[dim].div_ceil(2)][random.below(3)];
     let sizes = kernel.shapes.nearest(&wishes);
     kernel.shapes.check(&sizes).ok()?;
-    Some(case.rearranged(&kernel.formula, &sizes, |dim, place| place % case.sizes[dim]))
-        .filter(|case| kernel.takes(case))
+    let repeated = case.rearranged(&kernel.formula, &sizes, |dim, place| place % case.sizes[dim]);
+    Some(kernel.contract.tied(repeated)).filter(|case| kernel.takes(case))
 }
 
 /// One input scaled, moved, shaken, or changed in a few places.
@@ -80,5 +80,5 @@ fn changed(kernel: &Kernel, case: &Case, random: &mut Random) -> Case {
             array.set(index, domain.fit(new));
         }
     }
-    case
+    kernel.contract.tied(case)
 }

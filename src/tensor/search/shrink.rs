@@ -68,6 +68,7 @@ impl Shrinker<'_> {
     /// Takes `candidate` if it fails in the same way.
     fn attempt(&mut self, candidate: Case) -> Result<bool> {
         let (kernel, is_new_shape) = (&self.subject.kernel, !self.compiled.contains(&candidate.sizes));
+        let candidate = kernel.contract.tied(candidate);
         // Shrinking in one place must leave compilations for the others.
         let compiles = is_new_shape && self.subject.device.compiles_for_each_shape();
         if candidate == self.case
