@@ -75,5 +75,5 @@ pub use device::Choice;
 pub use format::Format;
 pub use half;
 pub use judge::Kind;
-pub use results::{Example, Finding, OperatorFigures, Outcome, TensorCase};
+pub use results::{Example, Finding, Impact, OperatorFigures, Outcome, TensorCase};
 pub use suite::fuzz::Fuzzer;

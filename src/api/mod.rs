@@ -189,7 +189,8 @@ impl Check {
     pub fn run(self) -> Result<Report> {
         let job = Job::check(self.effort);
         let mut report = Report { outcomes: Vec::new(), observations: Vec::new() };
-        let mut add = |Judged { outcome, observation }| {
+        let mut add = |Judged { mut outcome, observation }| {
+            outcome.rank_findings();
             report.outcomes.push(outcome);
             report.observations.push(observation.context("the default seed gives an observation")?);
             Ok(())

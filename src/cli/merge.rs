@@ -6,10 +6,8 @@ use anyhow::{Result, bail};
 use clap::Args;
 
 use super::exit::Exit;
-use super::output;
 use super::sinks::Sinks;
 use crate::elementwise::sweep::merge;
-use crate::report::text;
 use crate::results::{Outcome, Results};
 use crate::tensor;
 
@@ -39,9 +37,6 @@ impl Merge {
             }
             let (operators, elementwise) = shards.into_iter().partition(|outcome| outcome.operator.is_some());
             results.kernels = [merge(elementwise)?, tensor::shards::merge(operators)?].concat();
-            if !self.json {
-                output::print(results.kernels.iter().map(text::outcome).collect::<String>())?;
-            }
             Ok(())
         })?;
         Ok(exit)

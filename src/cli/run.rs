@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use clap::Args;
+use indicatif::{ProgressBar, ProgressFinish};
 
 use super::exit::Exit;
 use super::flags::KernelFlags;
@@ -9,7 +10,6 @@ use super::sinks::Sinks;
 use super::{output, resume};
 use crate::device::{Backend, gpu};
 use crate::format::DEFAULT_SEED;
-use crate::report::text;
 use crate::results::{NotRun, Results};
 use crate::suite::job::{Job, Strategy};
 use crate::suite::run::judge_each;
@@ -45,7 +45,7 @@ impl Run {
         Ok(exit)
     }
 
-    /// Judges the kernels that `words` name, and prints each outcome and error as it comes.
+    /// Judges the kernels that `words` name, and prints each error as it comes.
     pub fn collect(&self, words: &[String], strategy: Strategy, results: &mut Results) -> Result<()> {
         let job =
             Job { seed: self.seed, range: self.range.clone(), accept_known: self.accept_known, strategy };
@@ -56,14 +56,15 @@ impl Run {
         if let Some(earlier) = resume::earlier_results()? {
             *results = earlier;
         }
+        let bar = ProgressBar::new(declarations.len() as u64).with_finish(ProgressFinish::AndClear);
+        let is_sweep = matches!(job.strategy, Strategy::Sweep { .. });
         judge_each(&declarations[done(results) - saved..], &backend, &job, |declaration, judged| {
+            // A sweep has a bar of its own.
+            if !is_sweep && declarations.len() > 1 {
+                bar.inc(1);
+            }
             match judged {
-                Ok(judged) => {
-                    if !self.json {
-                        output::print(text::outcome(&judged.outcome))?;
-                    }
-                    results.kernels.push(judged.outcome);
-                }
+                Ok(judged) => results.kernels.push(judged.outcome),
                 Err(error) => {
                     results.errors.push(NotRun::new(&declaration.name(), &error));
                     output::error(&if declarations.len() > 1 {

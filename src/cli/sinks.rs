@@ -8,11 +8,14 @@ use clap::Args;
 use super::exit::Exit;
 use super::output;
 use crate::report::destination::{Destination, Medium};
-use crate::report::{junit, markdown, text};
+use crate::report::{junit, markdown, summary};
 use crate::results::{NotRun, Results};
 
 #[derive(Args, Clone, Default)]
 pub struct Sinks {
+    /// Show every kernel in full, however many there are
+    #[arg(long)]
+    pub verbose: bool,
     /// Also write the results as JUnit XML
     #[arg(long, value_name = "FILE")]
     pub junit: Option<PathBuf>,
@@ -22,8 +25,8 @@ pub struct Sinks {
 }
 
 impl Sinks {
-    /// Gives out what `gather` yields: the JSON, or the totals under outcomes that are already printed, and the
-    /// files. If it fails, the files hold its error, so that none is left from a run that passed.
+    /// Gives out what `gather` yields: the JSON or the text, and the files.
+    /// If it fails, the files hold its error, so that none is left from a run that passed.
     pub fn deliver(
         &self,
         json: bool,
@@ -39,12 +42,13 @@ impl Sinks {
             output::error(&error);
             results.errors.push(NotRun::new("ulpscope", &error));
         }
+        results.rank();
         let declared = results.kernels.len() + results.errors.len();
         // A lone error is all there is to say.
         if json && (declared > 1 || results.errors.is_empty()) {
             output::json(&results)?;
-        } else if declared > 1 || !results.uncovered.is_empty() {
-            output::print(format!("\n{}", text::ending(&results)))?;
+        } else if !json {
+            output::print(summary::terminal(&results, self.verbose))?;
         }
         junit.map(|file| file.write(&junit::render(&results))).transpose()?;
         markdown.map(|file| file.write(&markdown::render(&results))).transpose()?;

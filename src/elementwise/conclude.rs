@@ -3,17 +3,19 @@
 use anyhow::Result;
 use rayon::prelude::*;
 
+use crate::elementwise::explain::{Diagnosis, diagnose};
 use crate::elementwise::flush;
 use crate::elementwise::generate::Generator;
+use crate::elementwise::impact::Scales;
 use crate::elementwise::minimize::{MAX_INTERVALS, Minimizer};
 use crate::elementwise::subject::Subject;
-use crate::elementwise::summary::{Summary, Tally};
+use crate::elementwise::summary::{Summary, Tally, Witness};
 use crate::format::{Case, Interval};
 use crate::judge::HISTOGRAM_EDGES;
 use crate::judge::Kind;
 use crate::judge::contract::{Known, Limit};
 use crate::kernel::Kernel;
-use crate::results::{Bucket, Finding, Group, Outcome, Span};
+use crate::results::{Bucket, Finding, FindingCause, Group, Impact, Outcome, Span};
 
 /// `covered_all` says that every input in the generator's range was tried.
 pub fn conclude(
@@ -99,41 +101,59 @@ pub fn findings(
     summary: &Summary,
     covered_all: bool,
 ) -> Result<Vec<Finding>> {
-    let kernel = &subject.kernel;
     // A launch that stops leaves its other inputs unjudged, which is no second fault.
     let was_stopped = summary.broken.keys().any(|kind| kind.stops_a_launch());
-    let finding = |(&kind, tally): (&Kind, &Tally)| {
-        let minimizer = Minimizer { subject, generator, kind };
-        let smallest = minimizer.smallest(tally)?;
-        let extent = match covered_all {
-            true => tally.extent(kernel.inputs[0], MAX_INTERVALS),
-            false => minimizer.extent(tally, &smallest)?,
-        };
-        let args = kernel.args(&tally.witness.case);
-        let is_limited = |known: &Known| known.kind == kind && known.scope.contains(&args);
-        let worse = kernel
-            .contract
-            .known
-            .iter()
-            .any(is_limited)
-            .then(|| "worse than what was accepted there".to_owned());
-        let undecided = (kind == Kind::Unjudged).then(|| UNDECIDED.to_owned());
-        Ok(Finding {
-            kind,
-            smallest: smallest.example(kernel),
-            count: tally.count,
-            worst: Some(tally.witness.example(kernel)).filter(|worst| worst.ulp.is_some()),
-            extent: Span::all(kernel.inputs[0], &extent),
-            length: None,
-            replay: replay(kernel, &[smallest.case], None),
-            message: smallest.message.or(undecided).or(worse),
-        })
-    };
     flush::regrouped(subject, &summary.broken)
         .par_iter()
         .filter(|(kind, _)| !(was_stopped && **kind == Kind::Unjudged))
-        .map(finding)
+        .map(|(&kind, tally)| finding(Minimizer::new(subject, generator, kind), tally, covered_all))
         .collect()
+}
+
+/// The finding for a tally. Its simplest input has no less impact than the tally's witness.
+pub fn finding(minimizer: Minimizer, tally: &Tally, covered_all: bool) -> Result<Finding> {
+    let (subject, kind) = (minimizer.subject, minimizer.kind);
+    let (kernel, scales) = (&subject.kernel, Scales::new(subject));
+    let impact = |witness: &Witness| {
+        witness.sample.map_or(Impact::of_kind(kind), |sample| scales.weigh(&sample.case, sample.got))
+    };
+    let least = impact(&tally.witness);
+    let smallest = minimizer.smallest(tally, |witness| least == Impact::Low || impact(witness) >= least)?;
+    let extent = match covered_all {
+        true => tally.extent(kernel.inputs[0], MAX_INTERVALS),
+        false => minimizer.extent(tally, &smallest)?,
+    };
+    let args = kernel.args(&tally.witness.case);
+    let is_limited = |known: &Known| known.kind == kind && known.scope.contains(&args);
+    let worse =
+        kernel.contract.known.iter().any(is_limited).then(|| "worse than what was accepted there".to_owned());
+    let undecided = (kind == Kind::Unjudged).then(|| UNDECIDED.to_owned());
+    Ok(Finding {
+        kind,
+        impact: impact(&smallest),
+        smallest: smallest.example(kernel),
+        count: tally.count,
+        worst: Some(tally.witness.example(kernel)).filter(|worst| worst.ulp.is_some()),
+        extent: Span::all(kernel.inputs[0], &extent),
+        length: None,
+        replay: replay(kernel, &[smallest.case], None),
+        cause: smallest.sample.and_then(|_| diagnose(subject, &smallest.case)).map(cause),
+        message: smallest.message.or(undecided).or(worse),
+    })
+}
+
+fn cause(diagnosis: Diagnosis) -> FindingCause {
+    let (location, what) = diagnosis.instruction.unzip();
+    let name = |what| serde_json::to_value(what).ok()?.as_str().map(str::to_owned);
+    FindingCause {
+        what: what.and_then(name).unwrap_or("formula".into()),
+        line: location.as_ref().map(|location| location.line),
+        source: location.as_ref().and_then(|location| location.source.clone()),
+        instruction: location.map(|location| location.text),
+        advice: diagnosis
+            .advice
+            .map(|advice| format!("{}, as the bundled `{}` does", advice.repair, advice.bundled)),
+    }
 }
 
 const UNDECIDED: &str = "the oracle could not decide the truth; simplify the reference, or narrow the domain";

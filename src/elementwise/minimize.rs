@@ -112,26 +112,37 @@ pub struct Minimizer<'a> {
     pub subject: &'a Subject,
     pub generator: &'a Generator,
     pub kind: Kind,
+    /// The ranks of the first argument to stay within.
+    pub territory: Vec<Interval>,
 }
 
-impl Minimizer<'_> {
-    fn first_failure(&self, cases: &[Case]) -> Result<Option<Witness>> {
-        for cases in cases.chunks(CANDIDATES_AT_ONCE) {
+impl<'a> Minimizer<'a> {
+    pub fn new(subject: &'a Subject, generator: &'a Generator, kind: Kind) -> Self {
+        Minimizer { subject, generator, kind, territory: vec![Interval::all(generator.axes[0].format)] }
+    }
+
+    fn first_failure(&self, cases: &[Case], is_wanted: impl Fn(&Witness) -> bool) -> Result<Option<Witness>> {
+        let rank = |case: &Case| self.generator.axes[0].format.rank(case[0]);
+        let inside =
+            cases.iter().copied().filter(|case| self.territory.iter().any(|run| run.contains(rank(case))));
+        for cases in inside.collect_vec().chunks(CANDIDATES_AT_ONCE) {
             let trials = self.subject.trials(cases)?;
             let fails =
                 |(case, trial): &(&Case, &_)| self.subject.verdict(case, trial) == Verdict::Broken(self.kind);
-            if let Some((case, trial)) = cases.iter().zip(&trials).find(fails) {
-                return Ok(Some(Witness::of(case, trial)));
+            let mut failures =
+                cases.iter().zip(&trials).filter(fails).map(|(case, trial)| Witness::of(case, trial));
+            if let Some(witness) = failures.find(&is_wanted) {
+                return Ok(Some(witness));
             }
         }
         Ok(None)
     }
 
-    /// The simplest failing input that can be reached from a tally's witnesses.
-    pub fn smallest(&self, tally: &Tally) -> Result<Witness> {
+    /// The simplest failing input that `is_wanted`, of those that can be reached from a tally's witnesses.
+    pub fn smallest(&self, tally: &Tally, is_wanted: impl Fn(&Witness) -> bool) -> Result<Witness> {
         // Each failing launch of a kernel that hangs costs a tank of fuel.
         let rounds = if self.kind.is_of_a_value() { MAX_ROUNDS } else { 1 };
-        shrink(self.generator, tally, rounds, |cases| self.first_failure(cases))
+        shrink(self.generator, tally, rounds, |cases| self.first_failure(cases, &is_wanted))
     }
 
     /// The intervals of the first argument that hold the failures, each pushed out to where they stop.
@@ -154,7 +165,7 @@ impl Minimizer<'_> {
         let axis = &self.generator.axes[0];
         let fails = |rank: u64| -> Result<bool> {
             let bits = axis.format.unrank(rank);
-            Ok(axis.admits(bits) && self.first_failure(&[with(*base, 0, bits)])?.is_some())
+            Ok(axis.admits(bits) && self.first_failure(&[with(*base, 0, bits)], |_| true)?.is_some())
         };
         let (mut inside, mut stride) = (start, 1u64);
         while inside != limit {

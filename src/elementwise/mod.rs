@@ -7,6 +7,7 @@ pub mod conclude;
 pub mod explain;
 pub mod flush;
 pub mod generate;
+mod impact;
 pub mod limits;
 pub mod local_screen;
 pub mod minimize;

@@ -45,7 +45,7 @@ impl Sample {
     pub fn example(&self, kernel: &Kernel) -> Example {
         let example =
             Example::new(&kernel.inputs, kernel.output, &self.case, Some(self.got), Some(self.want));
-        Example { ulp: self.measure.finite_ulp(), ..example }
+        example.measured(&self.measure)
     }
 
     pub fn peak(&self, kernel: &Kernel) -> Peak {

@@ -2,14 +2,12 @@
 
 use itertools::Itertools;
 
+use super::summary::{LEADING, LISTED, Triage, gist, lead, standing};
 use super::text::{self, count, ulp, visible, visible_lines};
-use crate::results::{Outcome, Results};
+use crate::results::{NotRun, Outcome, Results};
 
-/// A longer table of passing kernels is folded away.
-const UNFOLDED_ROWS: usize = 20;
-
-/// GitHub drops a summary of over 1 MiB, so only this many failures are told in full.
-const DETAILED_FAILURES: usize = 100;
+/// GitHub drops a summary of over 1 MiB, and other steps add theirs.
+const MAX_BYTES: usize = 512 << 10;
 
 /// A fence of backticks that nothing in `text` closes.
 fn fence(text: &str, least: usize) -> String {
@@ -58,33 +56,70 @@ fn overview(outcomes: &[&Outcome]) -> String {
     table(&[header.map(String::from).to_vec()].into_iter().chain(outcomes.iter().map(row)).collect_vec(), 3)
 }
 
+fn failures(outcomes: &[&Outcome]) -> String {
+    let header = ["Kernel", "Impact", "First finding"].map(String::from).to_vec();
+    let row = |outcome: &&Outcome| vec![code(&outcome.name), standing(outcome), code(&gist(outcome))];
+    table(&[header].into_iter().chain(outcomes.iter().map(row)).collect_vec(), 3)
+}
+
+fn fold(title: &str, body: &str) -> String {
+    format!("<details><summary>{title}</summary>\n\n{body}\n</details>\n")
+}
+
+/// `results` are ranked.
 pub fn render(results: &Results) -> String {
-    let (passed, failed): (Vec<_>, Vec<_>) = results.kernels.iter().partition(|outcome| outcome.passed());
+    /// Rows and kernels come in parts of this many, so that the limit on bytes drops little.
+    const PART: usize = 500;
+    let Triage { urgent, slight, passed } = Triage::of(results);
     let mut parts = vec![format!("## ulpscope: {}\n", text::totals(results))];
-    for error in &results.errors {
-        parts.push(format!("### {} could not run\n\n{}", code(&error.name), block(&error.message)));
-    }
-    if !failed.is_empty() {
-        parts.push(overview(&failed));
-    }
-    for outcome in failed.iter().take(DETAILED_FAILURES) {
-        parts.push(format!("### {} fails\n\n{}", code(&outcome.name), block(&text::plain_outcome(outcome))));
-    }
-    if failed.len() > DETAILED_FAILURES {
-        parts.push(format!("The log has the other {} failures.\n", failed.len() - DETAILED_FAILURES));
-    }
-    for outcome in &passed {
-        if let Some(drift) = outcome.snapshot.as_ref().filter(|drift| !drift.better.is_empty()) {
-            let changes = block(&drift.better.join("\n"));
-            parts.push(format!("### {} is better than its snapshot\n\n{changes}", code(&outcome.name)));
-        }
+    let not_run =
+        |error: &NotRun| format!("### {} could not run\n\n{}", code(&error.name), block(&error.message));
+    parts.extend(results.errors.iter().take(LEADING).map(not_run));
+    if !urgent.is_empty() {
+        parts.push(block(&urgent.iter().take(LEADING).map(|outcome| lead(outcome)).join("\n")));
+        parts.push(failures(&urgent[..urgent.len().min(LISTED)]));
     }
     parts.extend((!results.uncovered.is_empty()).then(|| block(&text::uncovered(results).join("\n"))));
-    if passed.len() > UNFOLDED_ROWS {
-        let title = format!("<summary>{} kernels pass</summary>", passed.len());
-        parts.push(format!("<details>{title}\n\n{}\n</details>\n", overview(&passed)));
-    } else if !passed.is_empty() {
-        parts.push(overview(&passed));
+    let errors = results.errors.get(LEADING..).unwrap_or_default().chunks(PART);
+    parts.extend(errors.map(|errors| {
+        fold(&format!("{} more could not run", errors.len()), &errors.iter().map(not_run).join("\n"))
+    }));
+    for (outcomes, what) in [
+        (&urgent[urgent.len().min(LISTED)..], "more need attention"),
+        (&slight, "have only findings of low impact"),
+    ] {
+        parts.extend(
+            outcomes.chunks(PART).map(|part| fold(&format!("{} {what}", part.len()), &failures(part))),
+        );
     }
+    let better = passed.iter().filter_map(|outcome| {
+        let drift = outcome.snapshot.as_ref().filter(|drift| !drift.better.is_empty())?;
+        Some(format!(
+            "{} is better than its snapshot:\n\n{}",
+            code(&outcome.name),
+            block(&drift.better.join("\n"))
+        ))
+    });
+    parts.extend(
+        better
+            .collect_vec()
+            .chunks(PART)
+            .map(|part| fold(&format!("{} better than before", part.len()), &part.join("\n"))),
+    );
+    parts.extend(passed.chunks(PART).map(|part| match urgent.len() + passed.len() <= LISTED {
+        true => overview(part),
+        false => fold(&format!("{} kernels pass", part.len()), &overview(part)),
+    }));
+    let in_full = |outcome: &&Outcome| {
+        format!("### {} fails\n\n{}", code(&outcome.name), block(&text::plain_outcome(outcome)))
+    };
+    let mut room = MAX_BYTES;
+    let mut fits = |part: &String| room.checked_sub(part.len()).inspect(|left| room = *left).is_some();
+    let wanted = parts.len() + urgent.len() + slight.len();
+    parts.retain(&mut fits);
+    let details = urgent.iter().chain(&slight).map(in_full).filter(fits).collect_vec();
+    let is_cut = parts.len() + details.len() < wanted;
+    parts.extend((!details.is_empty()).then(|| fold("Every finding", &details.join("\n"))));
+    parts.extend(is_cut.then(|| "The rest would not fit here; `--json` has it all.\n".into()));
     parts.join("\n")
 }

@@ -8,4 +8,5 @@ pub mod junit;
 pub mod markdown;
 pub mod operator_comparison;
 pub mod plot;
+pub mod summary;
 pub mod text;

@@ -6,10 +6,12 @@ use anstyle::{AnsiColor, Style};
 use itertools::Itertools;
 
 use crate::format::decimal;
-use crate::results::{Decimals, Example, Finding, Outcome, Results, Span, TensorCase, Uncovered, WorstError};
+use crate::results::{
+    Decimals, Example, Finding, FindingCause, Outcome, Results, Span, TensorCase, Uncovered, WorstError,
+};
 
-const GOOD: Style = AnsiColor::Green.on_default().bold();
-const BAD: Style = AnsiColor::Red.on_default().bold();
+pub const GOOD: Style = AnsiColor::Green.on_default().bold();
+pub const BAD: Style = AnsiColor::Red.on_default().bold();
 const WARNING: Style = AnsiColor::Yellow.on_default();
 
 /// `text` with every character that could steer a terminal, or reorder a line, spelt as JSON spells it.
@@ -103,6 +105,21 @@ pub fn extent(spans: &[Span]) -> String {
         .join("; ")
 }
 
+/// The absolute and the relative error.
+pub fn sizes(example: &Example) -> String {
+    let relative = example.rel.filter(|&size| size < f64::MAX).map(|size| format!("{size:.1e} relative"));
+    example.abs.map(|size| format!("{size:.1e} absolute")).into_iter().chain(relative).join(", ")
+}
+
+/// The instruction to blame and its place.
+pub fn cause(cause: &FindingCause) -> String {
+    let Some((instruction, line)) = cause.instruction.as_ref().zip(cause.line) else {
+        return "the formula, not its rounding".into();
+    };
+    let source = cause.source.as_ref().map(|source| format!("{source}, ")).unwrap_or_default();
+    format!("{} in `{instruction}` ({source}PTX line {line})", cause.what.replace('_', " "))
+}
+
 fn example_rows(label: &str, example: &Example) -> Vec<Vec<String>> {
     let arguments = itertools::izip!(["x", "y", "z"], &example.decimal.input, &example.input);
     let results =
@@ -121,7 +138,11 @@ fn example_rows(label: &str, example: &Example) -> Vec<Vec<String>> {
         Some(case) => tensor_rows(case, &example.decimal),
         None => arguments.chain(results).map(row).collect_vec(),
     };
-    rows.extend(example.ulp.map(|error| vec![String::new(), "error".into(), format!("{} ULP", ulp(error))]));
+    rows.extend(
+        example
+            .ulp
+            .map(|error| vec![String::new(), "error".into(), format!("{} ULP", ulp(error)), sizes(example)]),
+    );
     if let Some(first) = rows.first_mut() {
         first[0] = format!("{label:8}");
     }
@@ -147,11 +168,18 @@ pub fn finding_details(finding: &Finding) -> String {
     if let Some(worst) = finding.worst.as_ref().filter(|worst| **worst != finding.smallest) {
         rows.extend(example_rows("worst", worst));
     }
-    let replay = finding.replay.iter().map(|command| format!("replay    {}\n", visible(command)));
+    let advice = finding.cause.as_ref().and_then(|cause| cause.advice.clone());
+    let lines = [
+        ("cause", finding.cause.as_ref().map(cause)),
+        ("repair", advice),
+        ("replay", finding.replay.clone()),
+    ];
+    let closing =
+        lines.into_iter().filter_map(|(label, line)| Some(format!("{label:9} {}\n", visible(&line?))));
     table(&rows)
         .lines()
         .map(|line| format!("{line}\n"))
-        .chain(replay)
+        .chain(closing)
         .map(|line| format!("  {line}"))
         .collect()
 }
@@ -162,7 +190,8 @@ pub fn finding_heading(finding: &Finding) -> String {
         .then(|| format!("{}, {}", inputs(finding.count), extent(&finding.extent)));
     let is_of_results = finding.smallest.case.is_some() && finding.kind.is_of_a_value();
     let seen = seen.or(is_of_results.then(|| counted(finding.count, "result")));
-    visible(&format!("{}: {}", finding.kind, seen.into_iter().chain(finding.message.clone()).join("; ")))
+    let what = seen.into_iter().chain(finding.message.clone()).join("; ");
+    visible(&format!("{}: {what} [{} impact]", finding.kind, finding.impact))
 }
 
 /// What was measured, in one line.
@@ -267,11 +296,6 @@ pub fn uncovered(results: &Results) -> Vec<String> {
         visible(&format!("uncovered: no kernel names these entries of {source}: {names}"))
     };
     results.uncovered.iter().map(line).collect()
-}
-
-/// What follows the outcomes.
-pub fn ending(results: &Results) -> String {
-    uncovered(results).into_iter().chain([totals(results)]).map(|line| line + "\n").collect()
 }
 
 pub fn outcome(outcome: &Outcome) -> String {

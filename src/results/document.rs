@@ -1,11 +1,12 @@
 //! The results of a run, as `--json` prints them.
 
+use std::cmp::Reverse;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::Outcome;
+use super::{Finding, Outcome};
 use crate::store::files::{self, MIB};
 
 pub const VERSION: u32 = 1;
@@ -69,6 +70,14 @@ impl Results {
         self.kernels.extend(other.kernels);
         self.errors.extend(other.errors);
         self.uncovered.extend(other.uncovered);
+    }
+
+    /// Puts the kernels, and the findings, that matter most first.
+    pub fn rank(&mut self) {
+        self.kernels.iter_mut().for_each(Outcome::rank_findings);
+        self.kernels.sort_by_key(|outcome| {
+            Reverse((outcome.impact(), outcome.findings.first().map(Finding::severity)))
+        });
     }
 
     pub fn failures(&self) -> usize {

@@ -2,16 +2,18 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Example;
+use super::{Example, Impact};
 use crate::format::{Format, Interval};
 use crate::judge::Kind;
 use crate::kernel::{Code, Origin};
 
-/// One kind of broken promise, however many inputs show it.
+/// One broken promise with one cause, however many inputs show it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Finding {
     pub kind: Kind,
-    /// The simplest input that fails. It is empty where the finding is about the kernel as a whole.
+    #[serde(default)]
+    pub impact: Impact,
+    /// The simplest input that fails with that impact. It is empty where the finding is about the kernel as a whole.
     #[serde(flatten)]
     pub smallest: Example,
     /// The inputs that were seen to fail.
@@ -23,6 +25,21 @@ pub struct Finding {
     pub length: Option<usize>,
     pub message: Option<String>,
     pub replay: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cause: Option<FindingCause>,
+}
+
+/// What `explain` blames most at a finding's simplest input.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FindingCause {
+    /// Such as `cancellation`, or `formula` if no instruction is to blame.
+    pub what: String,
+    pub instruction: Option<String>,
+    /// The instruction's line in the PTX.
+    pub line: Option<u32>,
+    /// `FILE:LINE`, where the PTX says what it was compiled from.
+    pub source: Option<String>,
+    pub advice: Option<String>,
 }
 
 impl Finding {
@@ -55,6 +72,15 @@ impl Finding {
         missing.chain(present).map(|message| Finding::general(Kind::Instruction, message)).collect()
     }
 
+    /// What findings are ordered by. Within an impact, a launch's fault comes first, then NaN or infinity, then the
+    /// larger relative error.
+    pub fn severity(&self) -> impl Ord + use<> {
+        let relative = self.worst.as_ref().unwrap_or(&self.smallest).rel.unwrap_or(0.0);
+        let is_class_error = matches!(self.kind, Kind::Nan | Kind::Overflow);
+        let order = (self.kind.is_of_a_launch(), is_class_error, relative.to_bits());
+        (self.impact, Some(order).filter(|_| self.impact > Impact::Low))
+    }
+
     pub fn stale(kind: Kind, reason: &str) -> Self {
         Finding::general(
             Kind::StaleDeviation,
@@ -67,6 +93,8 @@ impl Finding {
         let smallest = Example::default();
         Finding {
             kind,
+            impact: Impact::of_kind(kind),
+            cause: None,
             smallest,
             count: 0,
             worst: None,

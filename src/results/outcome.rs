@@ -1,8 +1,10 @@
 //! What a run found about one kernel, and the verdict that follows from it.
 
+use std::cmp::Reverse;
+
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{Example, Finding, Group, OperatorFigures, Peak};
+use super::{Example, Finding, Group, Impact, OperatorFigures, Peak};
 use crate::format::Format;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -96,6 +98,23 @@ impl Outcome {
 
     pub fn passed(&self) -> bool {
         self.verdict() == Verdict::Pass
+    }
+
+    /// The impact of what fails it, if anything does.
+    pub fn impact(&self) -> Option<Impact> {
+        let unexplained = if self.shortfall().is_some() { Impact::Medium } else { Impact::Low };
+        (!self.passed())
+            .then(|| self.findings.iter().map(|finding| finding.impact).max().unwrap_or(unexplained))
+    }
+
+    /// Whether it fails though an earlier state was accepted, so that what fails is new or worse.
+    pub fn has_regressed(&self) -> bool {
+        !self.passed() && (self.snapshot.is_some() || !self.known_deviations.is_empty())
+    }
+
+    /// Puts the findings that matter most first.
+    pub fn rank_findings(&mut self) {
+        self.findings.sort_by_key(|finding| Reverse(finding.severity()));
     }
 
     /// Why the run covered too little to pass, if it did.

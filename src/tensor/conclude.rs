@@ -11,9 +11,11 @@ use super::example::{brief, in_full, map, replay};
 use super::search::shrink;
 use super::subject::Subject;
 use super::summary::{Sourced, Summary, Tally};
+use super::truth::Element;
 use crate::judge::contract::Limit;
+use crate::judge::contract::{ML_REACH, Profile};
 use crate::judge::{HISTOGRAM_EDGES, Kind};
-use crate::results::{Bucket, Coverage, Example, Finding, Group, Outcome};
+use crate::results::{Bucket, Coverage, Example, Finding, Group, Impact, Outcome};
 
 pub struct Concluded {
     pub outcome: Outcome,
@@ -123,8 +125,12 @@ fn finding(subject: &Subject, kind: Kind, tally: &Tally) -> Result<(Finding, Cas
     if let (None, Some(element)) = (again, &first_flaw.element) {
         smallest = Example { case: smallest.case, ..brief(subject, first, Some(element)) };
     }
+    let weighed = [(again, &*case), (Some(first_flaw), &*first.case), (Some(worst_flaw), &*worst.case)];
+    let impacts = weighed.into_iter().filter_map(|(flaw, case)| Some(impact(flaw?.element.as_ref()?, case)));
     let finding = Finding {
         kind,
+        impact: impacts.max().filter(|_| kind.is_of_a_value()).unwrap_or(Impact::of_kind(kind)),
+        cause: None,
         smallest,
         count: tally.count,
         worst: worst_example,
@@ -138,6 +144,15 @@ fn finding(subject: &Subject, kind: Kind, tally: &Tally) -> Result<(Finding, Cas
         replay: replay(&subject.kernel, &case),
     };
     Ok((finding, Arc::unwrap_or_clone(case)))
+}
+
+/// A mask of -inf is as ordinary an input to these operators as any number.
+fn impact(element: &Element, case: &Case) -> Impact {
+    let mut values = case.inputs.iter().flat_map(|array| (0..array.len()).map(|index| array.to_f64(index)));
+    Impact::of_value(
+        Profile::is_gross(&element.measure),
+        values.all(|x| x.abs() <= ML_REACH || x == f64::NEG_INFINITY),
+    )
 }
 
 fn not_tried(subject: &Subject, summary: &Summary) -> Vec<String> {

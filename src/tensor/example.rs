@@ -34,7 +34,7 @@ pub fn brief(subject: &Subject, sourced: &Sourced, element: Option<&Element>) ->
     let mut example = element.map_or_else(Example::default, |element| {
         let format = subject.kernel.arguments().output_formats[subject.made[element.output]];
         let example = Example::new(&[], format, &Default::default(), Some(element.got), Some(element.want));
-        Example { ulp: element.measure.finite_ulp(), ..example }
+        example.measured(&element.measure)
     });
     example.decimal.input = vec![describe_sizes(formula, sizes), format!("({})", sourced.source)];
     example.case = Some(Box::new(TensorCase {

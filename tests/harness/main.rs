@@ -8,6 +8,7 @@ mod explain;
 mod field;
 mod files;
 mod gate;
+mod impact;
 mod report;
 mod search;
 mod stored;

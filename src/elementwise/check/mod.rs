@@ -1,5 +1,6 @@
 //! `check`: the corpus, a fixed set of inputs for the snapshot, then a search for what sampling misses.
 
+mod causes;
 mod climb;
 mod fusing;
 pub mod launches;
@@ -86,7 +87,10 @@ pub fn check(subject: &Subject, options: &Options) -> Result<Checked> {
     let unreached = if covered_all { Vec::new() } else { search(&mut tried, options)? };
     let probed = launches::probe(&tried, &mut Random::new(options.seed, "shapes"), options.effort.scale(8))?;
 
-    let mut outcome = conclude(subject, &generator, &tried.summary, covered_all)?;
+    let mut of_launches = tried.summary.clone();
+    of_launches.broken.retain(|kind, _| !kind.is_of_a_value());
+    let mut outcome = conclude(subject, &generator, &of_launches, covered_all)?;
+    outcome.findings.splice(..0, causes::findings(&tried, covered_all)?);
     // A launch's flaw is told with its length, which says more than the same flaw seen among values.
     outcome.findings.retain(|finding| probed.findings.iter().all(|flaw| flaw.kind != finding.kind));
     outcome.findings.extend(probed.findings);

@@ -20,7 +20,7 @@ pub use default::default_bounds;
 pub use error_range::{Answer, ErrorRange, Truths};
 pub use exact::Evidence;
 pub use launch_limit::{LaunchFault, LaunchLimit};
-pub use profile::Profile;
+pub use profile::{ML_REACH, Profile};
 pub use promise::{Contract, Known, Region};
 pub use rules::{Judgement, NEAR_MISS, Verdict};
 pub use scope::{ARGUMENT_NAMES, Scope};

@@ -4,9 +4,15 @@ use serde::Deserialize;
 
 use super::{Bounds, Contract, Limit};
 use crate::format::{Format, Interval};
+use crate::judge::Measure;
 
 /// The largest f16. A network's values stay far below it.
-const ML_REACH: f64 = 65_504.0;
+pub const ML_REACH: f64 = 65_504.0;
+
+/// An error that is within any of these does a network no harm.
+const ML_ULP: f64 = 2.0;
+const ML_ABSOLUTE: f64 = 1e-5;
+const ML_RELATIVE: f64 = 1e-4;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -18,12 +24,18 @@ pub enum Profile {
 }
 
 impl Profile {
+    /// Whether an error is past all of the `ml` profile's bounds.
+    pub fn is_gross(measure: &Measure) -> bool {
+        measure.class_error.is_some()
+            || measure.ulp > ML_ULP && measure.absolute > ML_ABSOLUTE && measure.relative > ML_RELATIVE
+    }
+
     /// The bounds that hold where none is stated.
     pub fn bounds(self, strict: &Bounds) -> Bounds {
-        let [or_abs, or_rel] = [1e-5, 1e-4].map(|limit| Some(Limit::Constant(limit)));
+        let [or_abs, or_rel] = [ML_ABSOLUTE, ML_RELATIVE].map(|limit| Some(Limit::Constant(limit)));
         match self {
             Profile::Strict => strict.clone(),
-            Profile::Ml => Bounds { or_abs, or_rel, ..Bounds::ulp(2.0) },
+            Profile::Ml => Bounds { or_abs, or_rel, ..Bounds::ulp(ML_ULP) },
         }
     }
 

@@ -23,7 +23,11 @@ pub fn drift(outcome: &Outcome) -> &'static str {
 }
 
 pub fn kinds(outcome: &Outcome) -> String {
-    outcome.findings.iter().map(|finding| finding.kind).join(", ")
+    let impact = outcome.impact().map(|impact| format!("{impact} impact"));
+    impact
+        .into_iter()
+        .chain(outcome.findings.iter().map(|finding| finding.kind.to_string()).unique())
+        .join(", ")
 }
 
 /// What the filter searches for an outcome.
