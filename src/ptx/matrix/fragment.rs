@@ -2,7 +2,7 @@
 //!
 //! One register holds 8 rows of 4 words: thread `4 * row + word` has one word.
 
-use bytemuck::cast;
+use bytemuck::{cast, cast_ref};
 
 pub const WARP: usize = 32;
 
@@ -39,13 +39,18 @@ pub fn from_columns(columns: [&Column; 4]) -> [Lanes; 2] {
 /// Transposes 8 by 8 elements of 16 bits.
 #[inline(always)]
 pub fn transpose(lanes: &Lanes) -> Lanes {
-    let mut transposed = [0; WARP];
-    for (lane, pair) in transposed.iter_mut().enumerate() {
-        let (column, rows) = (lane / 4, lane % 4);
-        let [first, second] = [lanes[8 * rows + column / 2], lanes[8 * rows + 4 + column / 2]];
-        *pair = if column % 2 == 0 { first & 0xffff | second << 16 } else { first >> 16 | second & !0xffff };
+    // Each round of interleaving turns the six bits of an element's position by one.
+    interleave(&interleave(&interleave(lanes)))
+}
+
+#[inline(always)]
+fn interleave(lanes: &Lanes) -> Lanes {
+    let [front, back]: &[[u16; WARP]; 2] = cast_ref(lanes);
+    let mut pairs = [0; WARP];
+    for (lane, pair) in pairs.iter_mut().enumerate() {
+        *pair = u32::from(front[lane]) | u32::from(back[lane]) << 16;
     }
-    transposed
+    pairs
 }
 
 /// The four matrices of which thread `8 * matrix + row` has a row, as four words.

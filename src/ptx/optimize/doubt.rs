@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::edit::Edits;
 use super::fuse::{absorb, sum_for};
-use super::product::{factors, passes_on, product};
+use super::product::{MAX_COPIES, factors, passes_on, product};
 use super::region::{regions, splits_block};
 use super::values::Values;
 use crate::ptx::lower::Code;
@@ -128,6 +128,13 @@ impl Search<'_> {
         let is_infinite =
             |source: &Operand| source.constant().is_some_and(|bits| op.ty.format.is_infinite(bits));
         let is_away = |index: usize| self.regions[index] != self.regions[mul];
+        // A guarded copy may sink to the block that reads it, and take a product of its own along.
+        let may_sink = |&(reader, _): &Reader| {
+            let copy = &self.instructions[reader];
+            copy.guard.is_some()
+                && matches!(copy.operation, Operation::Move(_))
+                && self.merged[copy.results[0].index()].last().is_some_and(|&(last, _)| is_away(last))
+        };
         if self.instructions[sum].sources.iter().any(is_infinite) {
             false
         } else if has_joined {
@@ -135,6 +142,7 @@ impl Search<'_> {
         } else {
             is_away(sum)
                 || self.direct[sum].iter().any(|&(reader, _)| is_away(reader))
+                || self.direct[mul].iter().take(MAX_COPIES).any(may_sink)
                 || (self.in_loop[mul] && self.values.is_merged[mul])
         }
     }

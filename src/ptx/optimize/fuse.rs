@@ -163,7 +163,12 @@ pub fn fuse_scales(code: &mut Code, values: &Values) {
             && (uses[term.index].count, uses[term.index].is_pinned, term.negated) == (1, false, false)
             && product(&code.instructions[term.index]).is_some_and(|inner| inner.ty == op.ty)
         {
-            let factors = factors(code, values, &mut edits, term.index, term.op, user);
+            let mut factors = factors(code, values, &mut edits, term.index, term.op, user);
+            if term.op.kind == FloatKind::Mul && term.op.ftz && !op.ftz {
+                for (position, factor) in factors.iter_mut().enumerate() {
+                    *factor = unflushed(code, values, &mut edits, term.index, position).unwrap_or(*factor);
+                }
+            }
             let kind = FloatKind::ScaledMul { exponent, mul_line: code.instructions[term.index].line };
             let instruction = &mut code.instructions[user];
             (instruction.operation, instruction.sources) =
@@ -171,4 +176,20 @@ pub fn fuse_scales(code: &mut Code, values: &Values) {
         }
     }
     edits.apply(code);
+}
+
+/// A `neg.ftz` or `abs.ftz` leaves the flushing to the product that reads it, so the two lose it together.
+fn unflushed(
+    code: &mut Code,
+    values: &Values,
+    edits: &mut Edits,
+    mul: usize,
+    position: usize,
+) -> Option<Operand> {
+    let origin = values.source_origin(code, mul, position)?;
+    let Operation::Float(op) = code.instructions[origin].operation else { return None };
+    let (operation, sources) =
+        (Operation::Float(FloatOp { ftz: false, ..op }), code.instructions[origin].sources.clone());
+    matches!(op.kind, FloatKind::Neg | FloatKind::Abs)
+        .then(|| edits.compute(code, origin, operation, sources, 32))
 }
