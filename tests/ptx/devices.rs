@@ -1,24 +1,20 @@
 //! The executor against the GPU, against what a GPU once returned, and against itself one thread at a time.
 
-use std::collections::HashMap;
-
 use arbitrary::Unstructured;
 use arbtest::arbtest;
 use rand_xoshiro::SplitMix64;
 use rand_xoshiro::rand_core::{RngCore, SeedableRng};
 use rayon::prelude::*;
-use sha2::{Digest, Sha256};
 use ulpscope::internals::device::gpu::Gpu;
 use ulpscope::ptx::Fusing;
 
 use crate::job::Job;
-use crate::{forms, gpu, programs, sequence};
+use crate::recording::{self, Recording, digest};
+use crate::{forms, gpu, matrix, programs, sequence};
 
 crate::tests!(gpu_gives_the_same_bits, recorded_gpu_results_match, batches_agree_with_single_threads);
 
 const RECORDING: &str = include_str!("../fixtures/ptx/gpu_digests.tsv");
-/// Names the file to which the GPU test writes a new recording.
-const RECORD_VARIABLE: &str = "ULPSCOPE_RECORD";
 const SEQUENCES: u64 = 600;
 
 fn jobs() -> Vec<Job> {
@@ -27,7 +23,8 @@ fn jobs() -> Vec<Job> {
         SplitMix64::seed_from_u64(seed).fill_bytes(&mut bytes);
         sequence::job(&format!("sequence {seed}"), 512, &mut Unstructured::new(&bytes)).unwrap()
     };
-    forms::jobs().into_iter().chain(programs::jobs()).chain((0..SEQUENCES).map(seeded)).collect()
+    let sequences = (0..SEQUENCES).map(seeded);
+    forms::jobs().into_iter().chain(programs::jobs()).chain(sequences).chain(matrix::jobs()).collect()
 }
 
 /// The job's results, unless the executor says that it cannot be sure of them.
@@ -36,35 +33,26 @@ fn on_cpu(job: &Job) -> Option<Vec<u64>> {
     program.uncertain_fusing().is_empty().then(|| job.normalize(job.run(&program).unwrap()))
 }
 
-fn digest(bytes: &[u8]) -> String {
-    format!("{:.12x}", Sha256::digest(bytes))
-}
-
 fn gpu_gives_the_same_bits() {
     let device = Gpu::shared().unwrap().unwrap();
     let compare = |job: Job| {
-        let output = job.normalize(gpu::run(&device.context, &job).unwrap());
-        let row = format!("{}\t{}\n", digest(job.ptx().as_bytes()), digest(bytemuck::cast_slice(&output)));
+        let output = gpu::run(&device.context, &job).unwrap_or_else(|error| panic!("{}: {error}", job.name));
+        let output = job.normalize(output);
+        let row = recording::row(&job.ptx(), &digest(bytemuck::cast_slice(&output)));
         (row, on_cpu(&job).map(|own| job.mismatches(&own, &output)).unwrap_or_default())
     };
     let (rows, mismatches): (String, Vec<_>) = jobs().into_par_iter().map(compare).unzip();
-    if let Some(path) = std::env::var_os(RECORD_VARIABLE) {
-        let header =
-            format!("# Generated on an {}: digests of each test kernel and of its results.\n", device.name);
-        std::fs::write(path, header + &rows).unwrap();
-    }
+    recording::save(&device, "of its results", &rows);
     let mismatches = mismatches.concat();
     assert!(mismatches.is_empty(), "the CPU differs from the GPU:\n{}", mismatches.join("\n"));
 }
 
 fn recorded_gpu_results_match() {
-    let recorded: HashMap<&str, &str> = RECORDING.lines().filter_map(|row| row.split_once('\t')).collect();
+    let recording = Recording::new(RECORDING);
     let jobs = jobs();
     let compare = |job: &Job| {
-        let want = recorded.get(&*digest(job.ptx().as_bytes())).unwrap_or_else(|| {
-            panic!("`{}` is not recorded; run these tests on a GPU with {RECORD_VARIABLE} set", job.name)
-        });
-        Some((job.name.clone(), digest(bytemuck::cast_slice(&on_cpu(job)?)) == *want))
+        let want = recording.outcome(&job.name, &job.ptx());
+        Some((job.name.clone(), digest(bytemuck::cast_slice(&on_cpu(job)?)) == want))
     };
     let outcomes: Vec<_> = jobs.par_iter().filter_map(compare).collect();
     let wrong: Vec<_> = outcomes.iter().filter(|(_, matches)| !matches).map(|(name, _)| name).collect();

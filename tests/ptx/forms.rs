@@ -120,6 +120,10 @@ const TABLE: &str = "
     bmsk.[clamp|wrap].b32: b32 amount amount
     szext.[clamp|wrap].[u32|s32]: b32 b32 amount
     prmt.b32[|.f4e|.b4e|.rc8|.ecl|.ecr|.rc16]: b32 b32 b32 b32
+    {.reg .b32 x, y; and.b32 x, $2, 31; shr.s32 y, $3, 27; fns.b32 $0, $1, x, y;}: b32 b32 b32 b32
+    {.reg .b32 x, y, z; mov.b32 x, $1; mov.b32 y, $2; mov.b32 z, $3; vabsdiff4.u32.u32.u32[|.add] $0, x, y, z;}: b32 b32 b32 b32
+    cvt.pack.sat.[u16|s16].s32: b32 b32 b32
+    cvt.pack.sat.[u8|s8|u4|s4|u2|s2].s32.b32: b32 b32 b32 b32
     mov.b32 $0, {$1, $2}: b32 b16 b16
     mov.b64 $0, {$1, $2}: b64 b32 b32
     mov.b64 $0, {$1, $2, $3, $4}: b64 b16 b16 b16 b16
@@ -137,7 +141,7 @@ const TABLE: &str = "
 ";
 
 /// All the texts that a pattern's choices give.
-fn expand(pattern: &str) -> Vec<String> {
+pub fn expand(pattern: &str) -> Vec<String> {
     let Some(close) = pattern.find(']') else { return vec![pattern.replace('¦', "|")] };
     let open = pattern[..close].rfind('[').unwrap();
     let choices = pattern[open + 1..close].split('|');

@@ -23,6 +23,8 @@ pub struct Job {
     pub name: String,
     pub threads: usize,
     pub block: usize,
+    /// The `.version` and `.target`.
+    pub header: &'static str,
     /// Declarations that go before the entry.
     pub module: String,
     pub body: String,
@@ -39,6 +41,7 @@ impl Job {
             name: name.into(),
             threads,
             block: 128,
+            header: ".version 8.3\n.target sm_90",
             module: String::new(),
             body: String::new(),
             columns: Vec::new(),
@@ -95,14 +98,14 @@ impl Job {
         };
         let registers: String = self.registers.iter().enumerate().map(declare).collect();
         format!(
-            ".version 8.3\n.target sm_90\n.address_size 64\n{}\n\
+            "{}\n.address_size 64\n{}\n\
              .visible .entry test(.param .u64 in, .param .u64 out, .param .u32 first) {{\n\
              .reg .b32 %index, %t, %u; .reg .b64 %in, %out, %w;\n{registers}\
              mov.u32 %index, %ctaid.x; mov.u32 %t, %ntid.x; mov.u32 %u, %tid.x; mad.lo.u32 %index, %index, %t, %u;\n\
              ld.param.u32 %t, [first]; add.u32 %index, %index, %t; mul.wide.u32 %w, %index, 8;\n\
              ld.param.u64 %in, [in]; add.u64 %in, %in, %w; ld.param.u64 %out, [out]; add.u64 %out, %out, %w;\n\
              {}ret;\n}}\n",
-            self.module, self.body
+            self.header, self.module, self.body
         )
     }
 

@@ -1,15 +1,19 @@
 //! The PTX parser and the CPU executor.
 
+mod blackwell;
+mod compiled;
 mod devices;
 mod forms;
 mod fusing;
 mod gpu;
 mod job;
 mod launches;
+mod matrix;
 mod observer;
 mod operands;
 mod programs;
 mod races;
+mod recording;
 mod safety;
 mod sequence;
 mod snippet;
@@ -30,6 +34,8 @@ pub(crate) use tests;
 
 fn main() {
     let files = [
+        ("blackwell", blackwell::TESTS),
+        ("compiled", compiled::TESTS),
         ("devices", devices::TESTS),
         ("fusing", fusing::TESTS),
         ("launches", launches::TESTS),

@@ -13,7 +13,14 @@ pub enum Kind {
     Amount,
     Float(Format),
     Pair(Format),
+    /// A register's worth of a matrix product's factor.
+    Factor(Format),
+    /// The same for its accumulator.
+    Sum(Format),
 }
+
+/// How many kinds of matrices there are. Each 128 threads have one.
+pub const MATRIX_THEMES: usize = 10;
 
 impl Kind {
     /// The kind for a PTX type. Bytes live in 16-bit registers.
@@ -37,6 +44,7 @@ impl Kind {
             Kind::Amount => 32,
             Kind::Float(format) => format.width(),
             Kind::Pair(format) => 2 * format.width(),
+            Kind::Factor(format) | Kind::Sum(format) => format.width().max(32),
         }
     }
 }
@@ -52,6 +60,13 @@ pub fn operand(kind: Kind, position: usize, thread: usize) -> u64 {
         Kind::Bits(width) => integer(width, random),
         Kind::Float(format) => float(format, theme, random),
         Kind::Pair(format) => float(format, theme, random) << format.width() | float(format, theme, random),
+        Kind::Factor(format) | Kind::Sum(format) => {
+            (0..kind.width() / format.width()).fold(0, |word, part| {
+                let bits =
+                    matrix_element(format, kind == Kind::Sum(format), thread / 128 % MATRIX_THEMES, random);
+                word | (bits & format.mask()) << (part * format.width())
+            })
+        }
     };
     bits & u64::MAX >> (64 - kind.width())
 }
@@ -129,4 +144,41 @@ fn float(format: Format, theme: usize, random: &mut SplitMix64) -> u64 {
         _ => one - 2 * least_normal + bits % (4 * least_normal),
     };
     format.magnitude(size & format.mask()) | random.next_u64() & format.sign_bit()
+}
+
+/// One NaN spoils a whole row, so edges must be rare here.
+fn matrix_element(format: Format, is_sum: bool, theme: usize, random: &mut SplitMix64) -> u64 {
+    let (bits, choice) = (random.next_u64(), random.next_u64());
+    if !format.is_float() {
+        return match theme {
+            0..4 => bits,
+            4..7 => format.max_finite().wrapping_add(bits % 60_000).wrapping_sub(30_000),
+            _ => integer(format.width(), random),
+        };
+    }
+    let (least_normal, least) = (1 << (format.precision() - 1), format.min_exponent());
+    let fraction = bits % least_normal;
+    let within = |centre: i32, spread: u64| {
+        let exponent = centre + (choice % (2 * spread + 1)) as i32 - spread as i32;
+        ((exponent - least + 1).max(0) as u64 * least_normal + fraction).min(format.max_finite())
+    };
+    let size = match theme {
+        1 => within(0, 14),
+        2 if choice >> 32 & 7 != 0 => 0,
+        2 | 3 => format.magnitude(bits & format.mask()) % (format.max_finite() + 1),
+        4 => bits % (2 * least_normal) >> (choice % u64::from(format.precision())),
+        5 if choice >> 32 & 63 == 0 => {
+            let largest = format.max_finite();
+            pick(random, &[0, largest, largest + 1, largest + 1, largest + 2, format.nan()])
+        }
+        // As large as terms of one exponent get, and all of one sign.
+        6 => return format.nearest(2.0) - 1 - bits % 2,
+        7 => format.nearest((bits % 3) as f64),
+        // Sums at the two ends of the range.
+        8 if is_sum => pick(random, &[0, fraction, fraction >> 5]),
+        8 => within(least / 2 - 5, 5),
+        9 => within(if is_sum { -least } else { -least / 2 - 1 }, 1),
+        _ => within(0, 2),
+    };
+    format.magnitude(size) | random.next_u64() & format.sign_bit()
 }
