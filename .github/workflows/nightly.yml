@@ -18,8 +18,8 @@ jobs:
     runs-on: ${{ matrix.device == 'gpu' && fromJSON('["self-hosted", "gpu"]') || 'ubuntu-latest' }}
     timeout-minutes: 300
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/cache/restore@v4
+      - uses: actions/checkout@v7
+      - uses: actions/cache/restore@v5
         with:
           path: fuzz/corpus
           key: fuzz-corpus-${{ matrix.device }}-${{ github.run_id }}
@@ -28,14 +28,15 @@ jobs:
         env:
           DEVICE: ${{ matrix.device }}
       - if: always()
-        uses: actions/cache/save@v4
+        uses: actions/cache/save@v5
         with:
           path: fuzz/corpus
           key: fuzz-corpus-${{ matrix.device }}-${{ github.run_id }}
       - if: always()
-        run: cat target/nightly/*.md >> "$GITHUB_STEP_SUMMARY"
+        # GitHub drops a summary of over 1 MiB.
+        run: cat target/nightly/*.md | head -c 1000000 >> "$GITHUB_STEP_SUMMARY"
       - if: always()
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: report-${{ matrix.device }}
           path: |

@@ -13,14 +13,14 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 60
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/cache@v4
+      - uses: actions/checkout@v7
+      - uses: actions/cache@v5
         with:
           path: |
             ~/.cache/gmp-mpfr-sys
             ~/.cargo/bin/cargo-fuzz
             ~/.cargo/bin/cargo-insta
             ~/.cargo/registry
-            target
+            target/debug
           key: test-${{ runner.os }}-${{ hashFiles('Cargo.lock') }}
       - run: .ci/run

@@ -17,15 +17,13 @@ pub const INPUTS: u64 = 1_000_000;
 /// How far a measured mean may lie from the published one, as a share of it.
 pub const TOLERANCE: f64 = 0.05;
 
-/// Each implementation in the table, and the ending of its kernels' names.
-pub const IMPLEMENTATIONS: [(&str, &str); 7] = [
+/// Each implementation in the table but TileLang's own, and the ending of its kernels' names.
+pub const IMPLEMENTATIONS: [(&str, &str); 5] = [
     ("FP32 Precise", "f32"),
     ("CUDA Fast", "f32.fast"),
     ("PyTorch", "torch"),
     ("Triton", "triton"),
     ("Triton LibDevice", "libdevice"),
-    ("TileLang", "tilelang"),
-    ("TileLang Fastmath", "tilelang_fast"),
 ];
 
 pub struct Row {

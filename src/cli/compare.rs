@@ -73,6 +73,7 @@ impl Compare {
             seed: self.seed,
         };
         let found = compare(&subjects, &options)?;
+        output::keep(&found)?;
         match (self.json, self.markdown) {
             (true, _) => output::json(&found)?,
             (_, true) => output::print(comparison::markdown(&found))?,
@@ -102,6 +103,7 @@ impl Compare {
             )?);
         }
         let found = tensor::compare::compare(&subjects, self.seed)?;
+        output::keep(&found)?;
         match (self.json, self.markdown) {
             (true, _) => output::json(&found)?,
             (_, true) => output::print(operator_comparison::markdown(&found))?,

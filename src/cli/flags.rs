@@ -89,6 +89,12 @@ pub struct FileFlags {
     /// Only this configuration of an autotuned Triton kernel [default: each in turn]
     #[arg(long, value_name = "N")]
     pub config: Option<usize>,
+    /// What results and snapshots call it
+    #[arg(long, value_name = "NAME")]
+    pub name: Option<String>,
+    /// The folder of its snapshot, which must then be there
+    #[arg(long, value_name = "FOLDER")]
+    pub snapshots: Option<PathBuf>,
     /// Seconds that a Python operator or a command may take for one batch [default: 30]
     #[arg(long, value_name = "SECONDS")]
     pub timeout: Option<f64>,

@@ -36,6 +36,9 @@ use exit::Exit;
 struct Cli {
     #[command(subcommand)]
     command: Command,
+    /// Also write the results as JSON to this new file
+    #[arg(long, global = true, hide = true, value_name = "FILE")]
+    results: Option<std::path::PathBuf>,
 }
 
 const EXIT_STATUSES: &str = "Exit status: 0 all is well; 1 a contract is broken or a result is worse than its \
@@ -94,6 +97,9 @@ impl Command {
 
 pub fn main() -> ExitCode {
     let cli = Cli::parse_from(flags::flags_as_words(std::env::args_os()).into_iter().map(shield_negative));
+    if let Some(path) = cli.results {
+        output::RESULTS_FILE.get_or_init(|| path);
+    }
     let exit = cli.command.run().unwrap_or_else(|error| {
         output::error(&error);
         Exit::CouldNotRun

@@ -1,7 +1,10 @@
 //! Standard output and error: coloured only on a terminal, and quiet about a closed pipe.
 
 use std::fmt::Display;
+use std::fs::File;
 use std::io::{ErrorKind, Write};
+use std::path::PathBuf;
+use std::sync::OnceLock;
 
 use anstyle::{AnsiColor, Style};
 use anyhow::{Context, Error, Result};
@@ -20,6 +23,15 @@ pub fn print(text: impl AsRef<str>) -> Result<()> {
 
 pub fn json(value: &impl Serialize) -> Result<()> {
     print(serde_json::to_string_pretty(value)? + "\n")
+}
+
+/// Where the Python package wants the JSON, beside the text that is printed.
+pub static RESULTS_FILE: OnceLock<PathBuf> = OnceLock::new();
+
+pub fn keep(value: &impl Serialize) -> Result<()> {
+    let Some(path) = RESULTS_FILE.get() else { return Ok(()) };
+    let mut file = File::create_new(path).with_context(|| format!("cannot make {}", path.display()))?;
+    Ok(file.write_all(&serde_json::to_vec(value)?)?)
 }
 
 /// Prints a line that is not part of the results.

@@ -43,6 +43,7 @@ impl Sinks {
             results.errors.push(NotRun::new("ulpscope", &error));
         }
         results.rank();
+        output::keep(&results)?;
         let declared = results.kernels.len() + results.errors.len();
         // A lone error is all there is to say.
         if json && (declared > 1 || results.errors.is_empty()) {

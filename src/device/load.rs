@@ -26,6 +26,11 @@ impl Backend {
 }
 
 impl dyn Device {
+    /// How many configurations its autotuned kernels have had to choose from.
+    pub fn configurations(&self) -> usize {
+        self.child().map_or(0, ChildDevice::configurations)
+    }
+
     pub fn child(&self) -> Option<&ChildDevice> {
         (self as &dyn Any).downcast_ref()
     }

@@ -20,3 +20,4 @@ pub mod summary;
 pub mod survey;
 pub mod sweep;
 pub mod trace;
+pub mod twin;

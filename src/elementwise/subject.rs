@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::batch::Batch;
 use super::limits;
+use super::twin;
 use crate::device::{Backend, CpuDevice, Device, Misbehaviour, RunError, Unwritten};
 use crate::format::{Case, Value};
 use crate::judge::contract::{Evidence, Known, Verdict};
@@ -101,7 +102,15 @@ impl Subject {
             let case = kernel.contract.domain.pull_in(&kernel.inputs, ones, 1);
             Batch::of(&kernel, &[case], HARMLESS_LEN.next_multiple_of(kernel.multiple_of())).launch
         };
-        Ok(Subject { device: backend.load(&kernel.name, &kernel.code, harmless)?, kernel })
+        let device = backend.load(&kernel.name, &kernel.code, harmless)?;
+        let len = HARMLESS_LEN.next_multiple_of(kernel.multiple_of());
+        kernel.signature.takes_few_values = twin::compiles_for_each_value(&kernel, &*device, len);
+        Ok(Subject { device, kernel })
+    }
+
+    /// The one kernel that code in another process launches, where the executor can watch it.
+    pub fn twin(&self) -> Option<Subject> {
+        twin::twin(&self.kernel, &*self.device).map(|(kernel, device)| Subject { kernel, device })
     }
 
     /// The PTX lines where the CPU device cannot tell whether the assembler fuses. A GPU has none.

@@ -46,9 +46,14 @@ fn without_namespaces(name: &str) -> String {
     qualified.split("::").map(|part| part.trim_end_matches(is_name)).chain([last]).collect()
 }
 
+/// The name of a function as its author wrote it.
+pub fn plain_name(symbol: &str) -> String {
+    plain(&demangle(symbol, DemangleOptions::new().no_params()))
+}
+
 /// The ways to name an entry, from the most exact to the shortest.
 fn names(symbol: &str) -> [String; 5] {
-    let qualified = plain(&demangle(symbol, DemangleOptions::new().no_params()));
+    let qualified = plain_name(symbol);
     let short = without_namespaces(&qualified);
     let bare = without_groups(&short, '<', '>');
     [symbol.to_owned(), demangle(symbol, DemangleOptions::new()), qualified, short, bare]

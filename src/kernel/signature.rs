@@ -64,6 +64,8 @@ pub struct Signature {
     pub inputs: Vec<Format>,
     /// Whether each argument is passed by value.
     pub by_value: Vec<bool>,
+    /// Whether each new value of those costs a compilation, so that a search keeps to a few.
+    pub takes_few_values: bool,
     pub block: [u32; 3],
     /// The elements that one block covers.
     pub per_block: usize,
@@ -128,6 +130,7 @@ impl Signature {
             buffers: Vec::new(),
             inputs: Vec::new(),
             by_value: Vec::new(),
+            takes_few_values: false,
             block: [HOST_BLOCK as u32, 1, 1],
             per_block: HOST_BLOCK,
             multiple_of: 1,

@@ -11,6 +11,7 @@ use crate::results::snapshot::Observation;
 /// Set to end a run early. A sweep gives what it knows, and no further kernel is started.
 pub static STOP: AtomicBool = AtomicBool::new(false);
 
+#[derive(Clone)]
 pub struct Job<'a> {
     pub seed: u64,
     /// `LO..HI`, which confines the first argument.
@@ -20,6 +21,7 @@ pub struct Job<'a> {
     pub strategy: Strategy<'a>,
 }
 
+#[derive(Clone)]
 pub enum Strategy<'a> {
     Check {
         effort: Effort,

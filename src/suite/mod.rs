@@ -1,6 +1,7 @@
 //! What every interface calls: selecting kernels, running them, accepting faults, `init` and fuzzing.
 
 pub mod accept;
+mod configurations;
 pub mod elementwise;
 pub mod fuzz;
 mod fuzz_operator;

@@ -9,7 +9,7 @@ use std::thread;
 use anyhow::{Result, ensure};
 
 use super::job::{Job, Judged, STOP, Strategy};
-use super::{elementwise, operators};
+use super::{configurations, elementwise, operators};
 use crate::device::{Backend, gpu};
 use crate::elementwise::subject::Subject;
 use crate::kernel::Declaration;
@@ -22,10 +22,14 @@ const STACK_BYTES: usize = 8 << 20;
 pub fn judge(declaration: &Declaration, backend: &Backend, job: &Job) -> Result<Judged> {
     let is_check = matches!(job.strategy, Strategy::Check { .. });
     let backend = &if is_check { backend.for_short_runs() } else { *backend };
-    let judged = match is_operator(declaration) {
-        true => operators::judge(tensor::Subject::new(tensor::Kernel::load(declaration)?, backend)?, job)?,
-        false => elementwise::judge(Subject::new(declaration.load()?, backend)?, job)?,
-    };
+    let judged = configurations::judge_each(declaration, job, |declaration, job| {
+        if is_operator(declaration) {
+            let subject = tensor::Subject::new(tensor::Kernel::load(declaration)?, backend)?;
+            return Ok((subject.device.configurations(), operators::judge(subject, job)?));
+        }
+        let subject = Subject::new(declaration.load()?, backend)?;
+        Ok((subject.device.configurations(), elementwise::judge(subject, job)?))
+    })?;
     ensure!(
         !(gpu::is_lost() && judged.outcome.device == "gpu" && judged.outcome.passed()),
         "a fault or hang that the contract allows ended the GPU's work early; try --device cpu"

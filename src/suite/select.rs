@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use toml::{Table, Value};
 
 use crate::format::Format;
-use crate::kernel::{Cuda, Declaration, Spec, bundled, entry, guess, manifest};
+use crate::kernel::{Cuda, Declaration, Spec, StoredPath, bundled, entry, guess, manifest};
 use crate::results::Uncovered;
 use crate::store::files;
 
@@ -168,13 +168,18 @@ impl Selection {
             note(format!("{operator} is taken for {function}; --function says otherwise"));
             keys.insert("function".into(), function.into());
         }
+        let snapshots = keys.remove("snapshots").map(Value::try_into).transpose()?.map(StoredPath::Disk);
+        let name = keys.remove("name");
         let words = [word.to_owned()].into_iter().chain(as_flags(&keys)).collect();
         match (word.strip_prefix(PYTHON), word.strip_prefix(COMMAND)) {
             (Some(operator), _) => keys.extend([("python".into(), operator.into())]),
             (_, Some(command)) => keys.extend(["name", "command"].map(|key| (key.into(), command.into()))),
             _ => keys.extend([("source".into(), word.into())]),
         }
-        Ok(Declaration::from_flags(keys.try_into()?, words))
+        keys.extend(name.map(|name| ("name".into(), name)));
+        let mut declaration = Declaration::from_flags(keys.try_into()?, words);
+        (declaration.origin.needs_snapshot, declaration.origin.snapshots) = (snapshots.is_some(), snapshots);
+        Ok(declaration)
     }
 
     /// The kernels of a manifest, or those with a bundled name.

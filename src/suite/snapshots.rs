@@ -5,7 +5,7 @@ use std::env;
 use anyhow::{Context, Result};
 
 use super::job::{Job, Judged};
-use crate::kernel::Origin;
+use crate::kernel::{Origin, StoredPath};
 use crate::results::{Drift, snapshot};
 
 /// Every CI service sets this variable.
@@ -41,6 +41,10 @@ pub fn consult(name: &str, origin: &Origin, job: &Job, judged: &mut Judged) -> R
             outcome.snapshot = Some(drift);
         }
         (None, _) if !origin.needs_snapshot => {}
+        (None, _) if origin.manifest.is_none() && matches!(folder, StoredPath::Disk(_)) => {
+            let missing = "its snapshot is missing: `check --accept` or `pytest --ulpscope-update` writes it";
+            outcome.snapshot = Some(Drift { changed: true, worse: vec![missing.into()], better: Vec::new() });
+        }
         (None, _) if origin.manifest.is_some() && is_ci() && !job.accept_known => {
             let missing = "its snapshot is missing, which fails in CI: commit what `check --accept` writes, or say \
                            `snapshots = false` in the manifest";

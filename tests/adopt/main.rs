@@ -4,6 +4,8 @@
 
 mod api;
 mod gpu;
+mod launchers;
+mod machines;
 mod manifests;
 mod processes;
 mod starting;
@@ -82,8 +84,14 @@ impl Ran {
 /// Runs a command line in `folder`, and checks its exit status.
 #[track_caller]
 fn run(folder: &Path, line: &str, status: i32) -> Ran {
+    run_with(folder, line, status, &[])
+}
+
+#[track_caller]
+fn run_with(folder: &Path, line: &str, status: i32, variables: &[(&str, &str)]) -> Ran {
     let mut command = Command::new(env!("CARGO_BIN_EXE_ulpscope"));
     command.args(shlex::split(line.trim_start_matches("ulpscope ")).unwrap()).current_dir(folder);
+    command.envs(variables.iter().copied());
     let output =
         command.env_remove("CI").env("ULPSCOPE_CACHE", env!("CARGO_TARGET_TMPDIR")).output().unwrap();
     let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
@@ -92,7 +100,15 @@ fn run(folder: &Path, line: &str, status: i32) -> Ran {
 }
 
 fn main() {
-    let groups = [api::trials(), gpu::trials(), manifests::trials(), processes::trials(), starting::trials()];
+    let groups = [
+        api::trials(),
+        gpu::trials(),
+        launchers::trials(),
+        machines::trials(),
+        manifests::trials(),
+        processes::trials(),
+        starting::trials(),
+    ];
     let trials: Vec<Trial> = groups.into_iter().flatten().collect();
     libtest_mimic::run(&Arguments::from_args(), trials).exit()
 }

@@ -1,17 +1,24 @@
 //! Python operators, and programs that speak the protocol.
 
+use std::fs;
 use std::process::Command;
+use std::thread::sleep;
+use std::time::Duration;
 
 use libtest_mimic::Trial;
 use serde_json::Value;
+use ulpscope::internals::kernel::compile::python;
 
 use crate::{Project, fixtures, run, trials};
 
+pub fn has_numpy() -> bool {
+    Command::new(python()).args(["-c", "import numpy"]).output().is_ok_and(|ran| ran.status.success())
+}
+
 pub fn trials() -> Vec<Trial> {
-    let python = std::env::var("ULPSCOPE_PYTHON").unwrap_or("python3".into());
-    let has_numpy =
-        Command::new(python).args(["-c", "import numpy"]).output().is_ok_and(|ran| ran.status.success());
-    let with_numpy = trials![has_numpy;
+    let with_numpy = trials![has_numpy();
+        shards_of_changed_code_are_not_merged,
+        nothing_outlives_a_run_that_is_killed,
         a_name_is_enough,
         a_finding_replays,
         nothing_is_converted_or_broadcast,
@@ -105,6 +112,48 @@ fn a_manifest_shares_one_process() {
     );
     project.run("eval ulpscope.toml 4", 0).says("ops.py:reciprocal.f64");
     assert_eq!(project.read("starts"), ".");
+}
+
+fn shards_of_changed_code_are_not_merged() {
+    let project = Project::with(&[]);
+    project.write("ops.py", "import numpy\nfrom helper import root\ndef sqrt(x): return root(x)");
+    let shard = |number: usize, helper: &str| {
+        project.write("helper.py", helper);
+        let line = format!("sweep --python ops.py:sqrt --range 1..1.1 --shard {number}/2 --json");
+        project.write(&format!("{number}.json"), &project.run(&line, 0).stdout);
+    };
+    shard(1, "from numpy import sqrt as root");
+    shard(2, "from numpy import sqrt as root");
+    project.run("merge 1.json 2.json", 0);
+    shard(2, "import numpy\ndef root(x): return numpy.sqrt(x.astype(float)).astype(x.dtype)");
+    project.run("merge 1.json 2.json", 2).says("differ in the code");
+}
+
+const SLEEPER: &str = "import os, subprocess
+def sqrt(x):
+    sleeper = subprocess.Popen(['sleep', '60'])
+    print(os.getpid(), sleeper.pid, file=open('draft', 'w'), flush=True)
+    os.rename('draft', 'pids')
+    sleeper.wait()";
+
+fn soon(holds: impl Fn() -> bool) -> bool {
+    (0..600).inspect(|_| sleep(Duration::from_millis(50))).any(|_| holds())
+}
+
+fn nothing_outlives_a_run_that_is_killed() {
+    let project = Project::with(&[]);
+    project.write("ops.py", SLEEPER);
+    let mut command = Command::new(env!("CARGO_BIN_EXE_ulpscope"));
+    let mut check =
+        command.args(["check", "--python", "ops.py:sqrt"]).current_dir(&project.0).spawn().unwrap();
+    let has_started = soon(|| project.0.path().join("pids").exists());
+    check.kill().unwrap();
+    check.wait().unwrap();
+    assert!(has_started);
+    let is_gone = |pid: &str| {
+        fs::read_to_string(format!("/proc/{pid}/stat")).map_or(true, |state| state.contains(" Z "))
+    };
+    assert!(soon(|| project.read("pids").split_whitespace().all(is_gone)));
 }
 
 fn the_example_program_is_checked() {

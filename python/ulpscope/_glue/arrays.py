@@ -170,7 +170,9 @@ def store(result: Any, tensor: Tensor) -> None:
     if returned not in (tensor.dtype, SPELLINGS.get(tensor.format)):
         formats = [name for name, (dtype, _) in FORMATS.items() if dtype == returned]
         advice = f"; if that is meant, say --out-dtype {formats[-1]}" if formats else ""
-        raise ResultError(f"the operator returned {returned}, not {tensor.dtype}, for `{tensor.name}`{advice}")
+        raise ResultError(
+            f"the operator returned {returned}, not {tensor.dtype}, for `{tensor.name}`{advice}"
+        )
     if hasattr(result, "detach"):
         bits = getattr(sys.modules["torch"], f"int{8 * tensor.item_bytes}")
         values = result.detach().resolve_neg().view(bits)

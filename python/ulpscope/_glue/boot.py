@@ -16,7 +16,7 @@ class Embedded(importlib.abc.MetaPathFinder, importlib.abc.Loader):
             self.sources = {f"{PACKAGE}.{name}": text for name, text in json.load(file).items()}
         self.sources[PACKAGE] = ""
 
-    def find_spec(self, name: str, *_: object) -> importlib.machinery.ModuleSpec | None:  # type: ignore[override]
+    def find_spec(self, name: str, *_: object) -> importlib.machinery.ModuleSpec | None:
         if name not in self.sources:
             return None
         return importlib.machinery.ModuleSpec(name, self, is_package=name == PACKAGE)

@@ -16,6 +16,10 @@ from .errors import KernelError
 PIN_FROM_BYTES = 1 << 20
 
 
+differ = ctypes.CDLL(None).memcmp
+differ.argtypes = ctypes.c_void_p, ctypes.c_void_p, ctypes.c_size_t
+
+
 def address_of(shared: mmap.mmap) -> int:
     return ctypes.addressof(ctypes.c_char.from_buffer(shared))
 
@@ -83,7 +87,7 @@ class Channel:
             if request["verb"] == "launch":
                 for (address, size), place in zip(memory, places, strict=True):
                     # A tensor that is only read may lie in memory that cannot be written.
-                    if ctypes.string_at(address, size) != ctypes.string_at(place, size):
+                    if differ(address, place, size):
                         ctypes.memmove(address, place, size)
             return answer
 

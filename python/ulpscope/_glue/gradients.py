@@ -48,7 +48,7 @@ def with_jax(jax: Any, operator: Any, grad: Any, inputs: list[Any], wanted: list
 
 
 def backward(arrays: Arrays, operator: Any, count: int, note: Callable[[str], None]) -> Callable[..., Any]:
-    """A function of the result's gradient and the inputs. It gives those of the first `count` float arrays."""
+    """A function of the result's gradient and the inputs. It gives the gradients of `count` inputs."""
 
     def run(grad: Any, *inputs: Any) -> Any:
         floats = [index for index, value in enumerate(inputs) if "float" in str(getattr(value, "dtype", ""))]

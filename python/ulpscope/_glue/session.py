@@ -15,17 +15,18 @@ from .channel import Channel, standard_channel
 from .errors import explain, is_deliberate, is_users
 from .operators import Found, evaluate, source_files
 from .patches import patch
+from .relay import HOST_VARIABLE, relay
 from .subject import Subject, compilations
 from .tensors import Tensor
-from .triton_hooks import Choices, choose_configurations, poison_empty_tensors
+from .triton_hooks import Choices, choose_configurations, count_compilations, poison_empty_tensors
 
 USERS_X64 = os.environ.get("JAX_ENABLE_X64", "0")
 
 
 class Session:
-    def __init__(self, channel: Channel, find: Callable[[str], Found]) -> None:
-        self.channel, self.find = channel, find
-        self.undo = ExitStack()
+    def __init__(self, channel: Channel, find: Callable[[str], Found], undo: ExitStack) -> None:
+        """`undo` collects what would put the process back as it was."""
+        self.channel, self.find, self.undo = channel, find, undo
         self.subject: Subject | None = None
         self.choices = Choices(tuned=lambda count, text: self.tell(f"tuned {count} {text}"))
         self.told: set[str] = set()
@@ -50,13 +51,15 @@ class Session:
 
         poison_empty_tensors(self.undo, self.choices)
         choose_configurations(self.undo, self.choices)
+        count_compilations(self.undo, self.choices)
         has_gpu = torch.cuda.is_available() or (hasattr(torch, "xpu") and torch.xpu.is_available())
         is_interpreted = os.environ.get("TRITON_INTERPRET") == "1"
         if not is_interpreted and (self.device == "cpu" or (self.device == "auto" and not has_gpu)):
             from . import torch_cuda, triton_driver
 
             triton_driver.activate(self.undo, self.channel)
-            torch_cuda.activate(self.undo, lambda name: self.tell(f"computed {name}"))
+            # A mode belongs to its thread, and ends with it.
+            torch_cuda.activate(self.undo, lambda name: self.tell(f"computed {name}")).__enter__()
 
     def watch_for_triton(self) -> None:
         plain_import = builtins.__import__
@@ -78,7 +81,7 @@ class Session:
         self.subject, self.told = None, set()
         self.device, self.home, self.is_wide = request["device"], request["home"], request["wide"]
         self.choices.configuration = request["configuration"]
-        if "jax" not in sys.modules:
+        if "jax" not in sys.modules and self.find is evaluate:
             # JAX reads this as it is imported, so the user's own code has the last word.
             os.environ["JAX_ENABLE_X64"] = "1" if self.is_wide else USERS_X64
         found = self.find(request["operator"])
@@ -87,7 +90,7 @@ class Session:
             self.channel.say(f"file {file}")
 
     def call(self, subject: Subject, request: dict[str, Any]) -> None:
-        path, compiled = request["file"], compilations()
+        path, compiled = request["file"], compilations() + self.choices.compilations
         file = self.channel.files.view(path)
         if subject.arrays and subject.arrays.uses_nvidia():
             self.channel.files.pin(path)
@@ -101,7 +104,7 @@ class Session:
                 self.tell(f"device {subject.arrays.device} {subject.arrays.describe()}")
         if self.uses_triton or isinstance(subject.arrays, Jax) or "tilelang" in sys.modules:
             self.tell("specializes")
-        if compilations() > compiled:
+        if compilations() + self.choices.compilations > compiled:
             self.channel.say("compiled")
 
     def answer(self, verb: str, number: str, request: dict[str, Any]) -> str:
@@ -121,13 +124,14 @@ class Session:
         return f"done {number}"
 
     def serve(self) -> None:
-        with self.undo:
-            self.watch_for_triton()
-            while line := self.channel.hear():
-                verb, number, request = line.split(" ", 2)
-                self.channel.say(self.answer(verb, number, json.loads(request)))
+        self.watch_for_triton()
+        while line := self.channel.hear():
+            verb, number, request = line.split(" ", 2)
+            self.channel.say(self.answer(verb, number, json.loads(request)))
 
 
 def main() -> None:
+    if folder := os.environ.get(HOST_VARIABLE):
+        relay(folder)
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-    Session(standard_channel(), evaluate).serve()
+    Session(standard_channel(), evaluate, ExitStack()).serve()

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import inspect
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
@@ -157,8 +158,8 @@ def patch_queries(undo: ExitStack) -> None:
     patch(undo, torch.Tensor, "get_device", lambda tensor: -1 if is_on_host(tensor) else 0)
 
 
-def activate(undo: ExitStack, computed: Callable[[str], None]) -> None:
-    """`computed` hears the name of each function whose arithmetic the GPU would have done."""
+def activate(undo: ExitStack, computed: Callable[[str], None]) -> Mode:
+    """Gives the mode to enter. `computed` hears of each function whose arithmetic the GPU would have done."""
     mode = Mode(computed)
     patch_queries(undo)
 
@@ -196,7 +197,15 @@ def activate(undo: ExitStack, computed: Callable[[str], None]) -> None:
 
     # A compiler would make CPU code, and cannot trace these stand-ins.
     def leave_uncompiled(function: Any = None, **_: Any) -> Any:
-        return leave_uncompiled if function is None else function
+        if not inspect.isroutine(function):
+            return leave_uncompiled if function is None else function
+
+        @functools.wraps(function)
+        def uncompiled(*arguments: Any, **options: Any) -> Any:
+            computed("torch.compile, left uncompiled")
+            return function(*arguments, **options)
+
+        return uncompiled
 
     patch(undo, torch, "compile", leave_uncompiled)
-    undo.enter_context(mode)
+    return mode

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import struct
+import threading
 from collections.abc import Iterator
 from contextlib import ExitStack
 from typing import Any
@@ -18,7 +19,6 @@ from triton.runtime.cache import get_cache_manager
 from . import h100
 from .channel import Channel
 from .errors import KernelError
-from .patches import patch
 
 FLOATS = {"fp16": "<e", "fp32": "<f", "f32": "<f", "fp64": "<d"}
 
@@ -31,6 +31,16 @@ class Device(int):
 
 
 DEVICE = Device(0)
+
+# Each emulation that is under way, and the thread that began it. Compiled kernels outlive them.
+CHANNELS: list[tuple[int, Channel]] = []
+
+
+def current_channel() -> Channel:
+    if not CHANNELS:
+        raise KernelError("this kernel was compiled for an emulation that has ended")
+    own = [channel for thread, channel in CHANNELS if thread == threading.get_ident()]
+    return own[-1] if own else CHANNELS[-1][1]
 
 
 def flatten(name: str, kind: Any, value: Any) -> Iterator[tuple[str, str, Any]]:
@@ -61,8 +71,8 @@ def storage_of(value: Any) -> Any:
 class Launcher:
     """Launches one compiled kernel."""
 
-    def __init__(self, driver: Driver, source: Any, metadata: Any) -> None:
-        self.driver, self.signature, self.metadata = driver, source.signature, metadata
+    def __init__(self, source: Any, metadata: Any) -> None:
+        self.signature, self.metadata = source.signature, metadata
 
     def load(self, channel: Channel) -> tuple[int, list[int]]:
         """The entry's number, and the size of each of its parameters."""
@@ -84,7 +94,7 @@ class Launcher:
     def __call__(self, x: int, y: int, z: int, stream: Any, _function: Any, *rest: Any) -> None:
         if x * y * z == 0:
             return
-        channel, metadata = self.driver.channel, self.metadata
+        channel, metadata = current_channel(), self.metadata
         entry, sizes = self.load(channel)
         # Metadata and hooks come before the kernel's own arguments.
         arguments = zip(self.signature.items(), rest[-len(self.signature) :], strict=False)
@@ -107,7 +117,9 @@ class Launcher:
             grid=[x, y, z],
             block=[metadata.num_warps * h100.WARP, 1, 1],
             shared_bytes=metadata.shared,
-            params=[encode(kind, value, size).hex() for (_, kind, value), size in zip(params, sizes, strict=True)],
+            params=[
+                encode(kind, value, size).hex() for (_, kind, value), size in zip(params, sizes, strict=True)
+            ],
             memory=list(storages.values()),
         )
 
@@ -122,12 +134,11 @@ class Utilities:
 
 
 class Driver(CudaDriver):  # type: ignore[misc]
-    def __init__(self, channel: Channel) -> None:
-        self.channel = channel
+    def __init__(self) -> None:
         self.utils = Utilities()
 
     def launcher_cls(self, source: Any, metadata: Any) -> Launcher:
-        return Launcher(self, source, metadata)
+        return Launcher(source, metadata)
 
     def get_current_target(self) -> Any:
         return GPUTarget("cuda", 10 * h100.PROPERTIES.major + h100.PROPERTIES.minor, h100.WARP)
@@ -148,14 +159,10 @@ class Driver(CudaDriver):  # type: ignore[misc]
         return torch.device("cuda", 0)
 
 
-# Compiled kernels outlive an emulation, and keep the driver that loaded them.
-DRIVERS: list[Driver] = []
-
-
 def activate(undo: ExitStack, channel: Channel) -> None:
-    if not DRIVERS:
-        DRIVERS.append(Driver(channel))
-    driver, drivers = DRIVERS[0], triton.runtime.driver
-    patch(undo, driver, "channel", channel)
+    thread = threading.get_ident()
+    CHANNELS.append((thread, channel))
+    undo.callback(CHANNELS.remove, (thread, channel))
+    drivers = triton.runtime.driver
     undo.callback(drivers.set_active, drivers._active)
-    drivers.set_active(driver)
+    drivers.set_active(Driver())

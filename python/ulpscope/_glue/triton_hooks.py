@@ -19,6 +19,20 @@ class Choices:
     configuration: int = 0
     # Hears how many configurations a kernel has, and which ran.
     tuned: Callable[[int, str], None] = lambda count, text: None
+    # How many kernels Triton has compiled, or taken from its cache.
+    compilations: int = 0
+
+
+def count_compilations(undo: ExitStack, choices: Choices) -> None:
+    from triton.runtime.jit import JITFunction
+
+    compile_kernel = JITFunction._do_compile
+
+    def counting(*arguments: Any, **options: Any) -> Any:
+        choices.compilations += 1
+        return compile_kernel(*arguments, **options)
+
+    patch(undo, JITFunction, "_do_compile", counting)
 
 
 def poison_empty_tensors(undo: ExitStack, choices: Choices) -> None:

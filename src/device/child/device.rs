@@ -12,13 +12,16 @@ use super::request;
 use super::runtime::{Recorded, Runtime};
 use crate::device::{Backend, Buffer, Choice, Device, Launch, Param, Role, RunError};
 use crate::judge::Kind;
-use crate::kernel::{External, Server};
+use crate::kernel::{External, Server, entry};
 
 /// The time that isolating crashes and hangs may take, after which the remaining inputs go unjudged.
 const PATIENCE: Duration = Duration::from_secs(40);
 
 /// Once a launch has hung, later ones get this long more than twice the slowest so far.
 const SHORT_TIMEOUT: Duration = Duration::from_millis(500);
+
+/// An elementwise operator may refuse an array that is longer than this, but no shorter one.
+const USUAL_LEN: usize = 1 << 16;
 
 /// The last child whose kernel is finished. Importing PyTorch takes longer than checking an operator.
 static SPARE: Mutex<Option<(Process, Runtime)>> = Mutex::new(None);
@@ -98,7 +101,7 @@ impl ChildDevice {
         lock(&self.state).attendant.remarks.configurations
     }
 
-    /// How many launches have made torch.compile compile something.
+    /// How many launches have made torch.compile or Triton compile something.
     pub fn compilations(&self) -> usize {
         lock(&self.state).attendant.remarks.compilations
     }
@@ -233,7 +236,16 @@ fn explained(failure: Failure, limit: Duration, process: &Process) -> anyhow::Er
         Failure::Fault(message) | Failure::Raised(message) => message,
         Failure::Died(how) => format!("the process {how}"),
         Failure::Stale => "the process answered `stale`".to_owned(),
-        Failure::Unbound => "it needs a function or a program that is not there".to_owned(),
+        Failure::Unbound => {
+            // The loader's last word is the symbol.
+            let symbol =
+                process.last_words().and_then(|words| Some(entry::plain_name(words.rsplit(' ').next()?)));
+            format!(
+                "it needs `{}`, which is not there. A launcher has a stand-in for CUDA's runtime, and what the \
+                 files in --flags define",
+                symbol.unwrap_or_default()
+            )
+        }
         Failure::Silent => format!("no answer in {limit:?}; if it needs longer, raise --timeout"),
     };
     anyhow!("{cause}{}", process.noise())
@@ -269,7 +281,9 @@ impl Device for ChildDevice {
             Err(Mishap::Other(error)) => Err(error),
             Err(Mishap::Declined(message, is_meant)) => {
                 // An operator may say that it does not take a view or a size. It may not fail on a value.
-                let is_of_the_size = is_meant && !self.external.is_elementwise;
+                let is_of_the_size = is_meant
+                    && (!self.external.is_elementwise
+                        || launch.buffers.iter().any(|own| own.elements() > USUAL_LEN));
                 let is_refusal = (is_of_the_size || launch.buffers.iter().any(is_view))
                     && matches!(
                         self.attempt(state, &mut with_plain_values(launch)),

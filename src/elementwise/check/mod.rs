@@ -121,10 +121,12 @@ pub fn check(subject: &Subject, options: &Options) -> Result<Checked> {
     let fusing_note = fusing::weigh(&tried, &mut outcome)?;
     outcome.inexact = fusing_note.is_some();
     outcome.notes.extend(fusing_note.clone());
-    let is_watched = subject.device.executor().is_some();
+    let is_watched = subject.device.executor().is_some() || subject.twin().is_some();
     let unwatched =
         "the code's own branches, races and unset reads, for want of PTX that the CPU device runs";
     outcome.coverage.not_tried.extend((!is_watched).then(|| unwatched.into()));
+    let few = "all but three values of each number, since each is compiled anew";
+    outcome.coverage.not_tried.extend(subject.kernel.signature.takes_few_values.then(|| few.into()));
     Ok(Checked { outcome, observation, fusing_note, trials: tried.entries, launch_faults: probed.faults })
 }
 

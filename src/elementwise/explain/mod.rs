@@ -29,8 +29,13 @@ use replay::Replay;
 use shares::Analysis;
 
 pub fn explain(subject: &Subject, case: &Case) -> Result<Explanation> {
+    if let Some(twin) = subject.twin()
+        && twin.outputs(&[*case])? == subject.outputs(&[*case])?
+    {
+        return explain(&twin, case);
+    }
     let (kernel, args) = (&subject.kernel, subject.kernel.args(case));
-    let executor = subject.device.executor().context("explain needs PTX that the CPU device can run")?;
+    let executor = subject.device.executor().context("explain needs PTX that the CPU device can run, or code that only hands its arguments to one launch of some")?;
     let path = record(subject, executor, case)?;
     let result = path.result.context("the kernel did not write its result")?;
     let (output, nodes, instructions) = (kernel.output, &path.nodes[..], executor.program.instructions());

@@ -2,6 +2,7 @@
 
 use arbitrary::{Arbitrary, Unstructured};
 
+use crate::elementwise::twin::FEW_VALUES;
 use crate::format::{Case, Format, Interval, Random, ldexp};
 use crate::kernel::Kernel;
 use crate::oracle::{Argument, MAX_DEGREE};
@@ -89,6 +90,8 @@ pub struct Axis {
     pub argument: Argument,
     pub by_value: bool,
     pub range: Interval,
+    /// The only values that it takes, if any are listed.
+    few: Vec<u64>,
     /// Finite values, in order, where the function or its usual methods change.
     pub landmarks: Vec<u64>,
 }
@@ -102,6 +105,10 @@ impl Axis {
             argument: if is_used { reference.argument(index) } else { Argument::Real },
             by_value: kernel.is_by_value(index),
             range: Interval::all(format),
+            few: match kernel.signature.takes_few_values && kernel.is_by_value(index) {
+                true => FEW_VALUES.map(|value| format.nearest(value)).into(),
+                false => Vec::new(),
+            },
             landmarks: Vec::new(),
         };
         let landmarks = if is_used { reference.landmarks(index) } else { Vec::new() };
@@ -122,7 +129,9 @@ impl Axis {
             let degree = self.format.to_f64(bits);
             degree.fract() == 0.0 && degree <= f64::from(MAX_DEGREE) && degree.is_sign_positive()
         };
-        self.range.contains(self.format.rank(bits)) && (self.argument != Argument::Degree || is_degree())
+        (self.few.is_empty() || self.few.contains(&bits))
+            && self.range.contains(self.format.rank(bits))
+            && (self.argument != Argument::Degree || is_degree())
     }
 
     pub(super) fn count(&self) -> u128 {
@@ -261,6 +270,9 @@ impl Axis {
 
     /// `bits` if it is in range, else a value that is: uniform in value or in rank, by turns.
     fn confine(&self, bits: u64, mut draw: Draw) -> u64 {
+        if !self.few.is_empty() && !self.few.contains(&bits) {
+            return self.few[draw.take(self.few.len() as u64) as usize];
+        }
         let (format, range) = (self.format, self.range);
         if range.contains(format.rank(bits)) {
             return bits;

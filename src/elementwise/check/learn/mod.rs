@@ -32,7 +32,8 @@ pub fn learn(tried: &Tried, random: &mut Random, budget: usize) -> Result<Learne
 }
 
 fn from_code(tried: &Tried, random: &mut Random, budget: usize) -> Result<Learned> {
-    let (subject, generator) = (tried.subject, tried.generator);
+    let twin = tried.subject.twin();
+    let (subject, generator) = (twin.as_ref().unwrap_or(tried.subject), tried.generator);
     let kernel = &subject.kernel;
     let runs = |case: &Case| generator.admits(case) && tried.is_fit_to_repeat(case);
     let tried = tried.samples().map(|sample| sample.case).filter(runs).collect_vec();
