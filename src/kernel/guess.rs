@@ -42,7 +42,8 @@ pub fn function_named(name: &str) -> Option<&'static str> {
 }
 
 /// The function that a Python operator is named for: `torch.special.i0`, `ops.py:i0`, `jax.jit(jnp.exp)`.
-pub fn function_of_operator(operator: &str) -> Option<&'static str> {
+/// `other` knows more names.
+pub fn function_of_operator(operator: &str, other: fn(&str) -> Option<&'static str>) -> Option<&'static str> {
     let is_path = |text: &str| text.chars().all(|c| c.is_alphanumeric() || "_.".contains(c));
     let expression = operator.rsplit_once(".py:").map_or(operator, |(_, expression)| expression).trim();
     let wrapped = ["torch.compile(", "jax.jit("]
@@ -53,5 +54,6 @@ pub fn function_of_operator(operator: &str) -> Option<&'static str> {
     if ["jax.nn.gelu", "flax.linen.gelu", "flax.nnx.gelu"].contains(&path.replace(':', ".").as_str()) {
         return Some("gelu_tanh");
     }
-    path.split(':').all(is_path).then(|| function_named(path.rsplit(['.', ':']).next()?))?
+    let name = path.rsplit(['.', ':']).next().filter(|_| path.split(':').all(is_path))?;
+    function_named(name).or_else(|| other(name))
 }

@@ -10,6 +10,7 @@ use crate::format::Format;
 use crate::kernel::{Cuda, Declaration, Spec, StoredPath, bundled, entry, guess, manifest};
 use crate::results::Uncovered;
 use crate::store::files;
+use crate::tensor::catalog;
 
 /// The manifest that stands in when no kernel is named.
 pub const DEFAULT_MANIFEST: &str = "ulpscope.toml";
@@ -163,7 +164,8 @@ impl Selection {
         let usual = (sort == Sort::Python && self.sorts().all(Sort::takes_keys)).then_some(Format::F32);
         keys.extend(self.dtype.or(usual).map(|dtype| ("dtype".into(), dtype.name().into())));
         if let Some(operator) = word.strip_prefix(PYTHON).filter(|_| !keys.contains_key("function"))
-            && let Some(function) = guess::function_of_operator(operator)
+            && let Some(function) =
+                guess::function_of_operator(operator, |name| Some(catalog::operator(name)?.name))
         {
             note(format!("{operator} is taken for {function}; --function says otherwise"));
             keys.insert("function".into(), function.into());

@@ -66,6 +66,8 @@ class Torch(Arrays):
         return None
 
     def lend(self, tensor: Tensor) -> Lent:
+        if tensor.is_on_gpu:
+            return tensor.in_torch(), lambda: None
         host = self.module.frombuffer(tensor.raw, dtype=self.module.uint8)
         whole = host.to(self.kind) if self.gpu else host.clone()
         return tensor.in_torch(whole), lambda: host.copy_(whole)

@@ -10,9 +10,10 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any
 
-from .arrays import Jax
+from .arrays import Jax, Torch
 from .channel import Channel, standard_channel
 from .errors import explain, is_deliberate, is_users
+from .gpu_memory import GpuMemory
 from .operators import Found, evaluate, source_files
 from .patches import patch
 from .relay import HOST_VARIABLE, relay
@@ -30,6 +31,7 @@ class Session:
         self.subject: Subject | None = None
         self.choices = Choices(tuned=lambda count, text: self.tell(f"tuned {count} {text}"))
         self.told: set[str] = set()
+        self.gpu_memory = GpuMemory()
         self.device = "auto"
         # What the first operator set up, which cannot be taken back for another.
         self.home: str | None = None
@@ -90,18 +92,24 @@ class Session:
             self.channel.say(f"file {file}")
 
     def call(self, subject: Subject, request: dict[str, Any]) -> None:
-        path, compiled = request["file"], compilations() + self.choices.compilations
-        file = self.channel.files.view(path)
-        if subject.arrays and subject.arrays.uses_nvidia():
-            self.channel.files.pin(path)
-        tensors = [Tensor.described(description, file) for description in request["tensors"]]
-        outputs = [tensors[index] for index in request["returned"]]
+        compiled = compilations() + self.choices.compilations
+        memory: Any
+        if "gpu_memory" in request:
+            memory = self.gpu_memory.view(bytes.fromhex(request["gpu_memory"]))
+        else:
+            memory = self.channel.files.view(request["file"])
+            if subject.arrays and subject.arrays.uses_nvidia():
+                self.channel.files.pin(request["file"])
+        tensors = [Tensor.described(description, memory) for description in request["tensors"]]
+        outputs = [tensors[index] for index in request["returned"] if not tensors[index].is_on_gpu]
         self.choices.poisons = {own.dtype: bytes(own.raw[-own.item_bytes :]) for own in outputs}
         try:
             subject.call(tensors, request)
         finally:
             if subject.arrays:
                 self.tell(f"device {subject.arrays.device} {subject.arrays.describe()}")
+        if isinstance(subject.arrays, Torch) and subject.arrays.uses_nvidia():
+            self.tell("takes_gpu_memory")
         if self.uses_triton or isinstance(subject.arrays, Jax) or "tilelang" in sys.modules:
             self.tell("specializes")
         if compilations() + self.choices.compilations > compiled:

@@ -90,3 +90,5 @@ class Subject:
             give_back()
         for index, value in zip(returned, results, strict=False):
             store(value, tensors[index])
+        if tensors[0].is_on_gpu:
+            arrays.synchronize()

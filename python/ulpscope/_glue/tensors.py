@@ -30,12 +30,17 @@ class Tensor:
     # The strides and the offset count elements.
     strides: list[int]
     offset: int
-    raw: memoryview
+    # A memoryview, or a span of the GPU's memory.
+    raw: Any
 
     @classmethod
-    def described(cls, description: dict[str, Any], file: memoryview) -> Tensor:
+    def described(cls, description: dict[str, Any], file: Any) -> Tensor:
         start, size = description.pop("start"), description.pop("bytes")
         return cls(**description, raw=file[start : start + size])
+
+    @property
+    def is_on_gpu(self) -> bool:
+        return not isinstance(self.raw, memoryview)
 
     @property
     def dtype(self) -> str:
@@ -63,6 +68,9 @@ class Tensor:
         """A PyTorch tensor that shares the memory, or that of `whole`, a copy of its bytes."""
         import torch
 
-        whole = torch.frombuffer(self.raw, dtype=torch.uint8) if whole is None else whole
+        if self.is_on_gpu:
+            whole = torch.as_tensor(self.raw, device="cuda")
+        elif whole is None:
+            whole = torch.frombuffer(self.raw, dtype=torch.uint8)
         flat = whole.view(dtype or getattr(torch, self.dtype))
         return flat.as_strided(self.shape, self.strides, self.offset)

@@ -106,6 +106,26 @@ impl ChildDevice {
         lock(&self.state).attendant.remarks.compilations
     }
 
+    /// Whether [`Self::launch_on_gpu`] works.
+    pub fn takes_gpu_memory(&self) -> bool {
+        lock(&self.state).attendant.remarks.takes_gpu_memory
+    }
+
+    /// Runs a launch whose buffers lie at `offsets` in the allocation that `ipc_handle` shares.
+    pub fn launch_on_gpu(
+        &self,
+        launch: &Launch,
+        ipc_handle: [u8; 64],
+        offsets: &[u64],
+    ) -> Result<(), RunError> {
+        let (state, details) = (&mut *lock(&self.state), request::call_on_gpu(launch, &ipc_handle, offsets)?);
+        self.revive(state)?;
+        self.ask(state, "call", &details).map_err(|mishap| match mishap {
+            Mishap::Declined(message, _) => RunError::misbehaved(Kind::Fault, message),
+            Mishap::Other(error) => error,
+        })
+    }
+
     /// Runs `launch`, and gives the one kernel launch that it consists of, if it is just that.
     pub fn sole_launch(&self, launch: &mut Launch) -> Option<Recorded> {
         let mut state = lock(&self.state);
@@ -138,19 +158,25 @@ impl ChildDevice {
         }
     }
 
-    fn attempt(&self, state: &mut State, launch: &mut Launch) -> Result<(), Mishap> {
-        if state.process.is_none() {
-            if state.wasted > PATIENCE {
-                return Err(Mishap::Other(RunError::DeviceLost));
-            }
-            let start = Instant::now();
-            let process = self.start(&mut state.attendant).map_err(|error| match state.is_proven {
-                true => error.context("cannot start again after a crash or a hang"),
-                false => error,
-            });
-            state.process = Some(process.map_err(|error| Mishap::Other(error.into()))?);
-            state.wasted += start.elapsed() * u32::from(state.is_proven);
+    fn revive(&self, state: &mut State) -> Result<(), RunError> {
+        if state.process.is_some() {
+            return Ok(());
         }
+        if state.wasted > PATIENCE {
+            return Err(RunError::DeviceLost);
+        }
+        let start = Instant::now();
+        let process = self.start(&mut state.attendant).map_err(|error| match state.is_proven {
+            true => error.context("cannot start again after a crash or a hang"),
+            false => error,
+        });
+        state.process = Some(process?);
+        state.wasted += start.elapsed() * u32::from(state.is_proven);
+        Ok(())
+    }
+
+    fn attempt(&self, state: &mut State, launch: &mut Launch) -> Result<(), Mishap> {
+        self.revive(state).map_err(Mishap::Other)?;
         let mut declined = None;
         let mut ask = |state: &mut State, verb, details: &str| match self.ask(state, verb, details) {
             Err(Mishap::Declined(message, is_meant)) => {

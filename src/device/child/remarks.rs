@@ -21,6 +21,7 @@ pub struct Remarks {
     /// How many calls have compiled something.
     pub compilations: usize,
     pub compiles_for_each_shape: bool,
+    pub takes_gpu_memory: bool,
     /// The library's functions that ran on the CPU where a GPU was pretended.
     pub computed: BTreeSet<String>,
     notes: BTreeSet<String>,
@@ -56,6 +57,7 @@ impl Listener for Attendant {
             "file" => remarks.files.push(details.to_owned()),
             "compiled" => remarks.compilations += 1,
             "specializes" => remarks.compiles_for_each_shape = true,
+            "takes_gpu_memory" => remarks.takes_gpu_memory = true,
             "computed" => drop(remarks.computed.insert(details.to_owned())),
             "note" => drop(remarks.notes.insert(details.to_owned())),
             "tuned" => {

@@ -83,27 +83,43 @@ pub fn run(launch: &mut Launch, ask: impl FnOnce(&str) -> Result<(), RunError>) 
 /// Any launch, for Python or a command. `ask` is given the details of a `call` request.
 pub fn call(launch: &mut Launch, ask: impl FnOnce(&str) -> Result<(), RunError>) -> Result<(), RunError> {
     let Launch { params, buffers, .. } = launch;
+    exchange(buffers, |buffers, arena, path| {
+        ask(&described(params, buffers, ("file", path), |index| arena.start(index))?)
+    })
+}
+
+/// The details of a `call` whose buffers lie at `offsets` in the GPU memory that `handle` shares.
+pub fn call_on_gpu(launch: &Launch, handle: &[u8], offsets: &[u64]) -> Result<String> {
+    described(&launch.params, &launch.buffers, ("gpu_memory", &hex(handle)), |index| offsets[index] as usize)
+}
+
+fn described(
+    params: &[Param],
+    buffers: &[Buffer],
+    (memory, name): (&str, &str),
+    start: impl Fn(usize) -> usize,
+) -> Result<String> {
     let argument = |param: &Param| match *param {
         Param::Pointer { buffer, .. } => Ok(json!({ "tensor": buffer })),
         Param::Scalar(value) => Ok(number(value)),
         Param::Null => Ok(Json::Null),
         _ => bail!("a Python operator or a command takes only tensors, numbers and null"),
     };
-    let arguments: Vec<Json> = params.iter().map(argument).try_collect()?;
     let is_passed =
         |index| params.iter().any(|own| matches!(own, Param::Pointer { buffer, .. } if *buffer == index));
-    exchange(buffers, |buffers, arena, path| {
-        let tensors = buffers.iter().enumerate().map(|(index, buffer)| tensor(buffer, arena.start(index)));
-        let returned =
-            (0..buffers.len()).filter(|&index| buffers[index].role == Role::Output && !is_passed(index));
-        let request = json!({
-            "file": path,
-            "tensors": tensors.collect_vec(),
-            "params": arguments,
-            "returned": returned.collect_vec(),
-        });
-        ask(&request.to_string())
-    })
+    let returned =
+        (0..buffers.len()).filter(|&index| buffers[index].role == Role::Output && !is_passed(index));
+    let request = json!({
+        memory: name,
+        "tensors": buffers.iter().enumerate().map(|(index, buffer)| tensor(buffer, start(index))).collect_vec(),
+        "params": params.iter().map(argument).collect::<Result<Vec<Json>>>()?,
+        "returned": returned.collect_vec(),
+    });
+    Ok(request.to_string())
+}
+
+fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 /// Floats go as text, since JSON has neither NaN nor infinity.
@@ -132,7 +148,7 @@ fn tensor(buffer: &Buffer, start: usize) -> Json {
         "strides": strides,
         "offset": buffer.misalignment / buffer.format.bytes(),
         "start": start - buffer.misalignment,
-        "bytes": buffer.misalignment + buffer.bytes.len(),
+        "bytes": buffer.misalignment + buffer.format.bytes_for(buffer.span()),
     })
 }
 
@@ -157,7 +173,7 @@ pub fn launcher_call(
         let (param, place) = next.unwrap_or((&Param::Null, 0));
         let param = converted(param, kind, &launch.buffers)
             .with_context(|| format!("{}: item {place} cannot be a {kind}", list()))?;
-        Ok(param.encode(address_of).iter().map(|byte| format!("{byte:02x}")).collect::<String>())
+        Ok(hex(&param.encode(address_of)))
     };
     declared.iter().map(encode).collect::<Result<Vec<_>>>().map(|words| words.join(" "))
 }
