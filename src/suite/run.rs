@@ -12,12 +12,16 @@ use super::job::{Job, Judged, STOP, Strategy};
 use super::{configurations, elementwise, operators};
 use crate::device::{Backend, gpu};
 use crate::elementwise::subject::Subject;
+use crate::elementwise::sweep::{self, Turn};
 use crate::kernel::Declaration;
 use crate::store::files;
 use crate::tensor::{self, is_operator};
 
 /// The same as a main thread's, on which a lone kernel is judged.
 const STACK_BYTES: usize = 8 << 20;
+
+/// Preparing a sweep takes the host several times as long as the GPU then needs for it.
+const SWEEPS_AT_ONCE: usize = 6;
 
 pub fn judge(declaration: &Declaration, backend: &Backend, job: &Job) -> Result<Judged> {
     let is_check = matches!(job.strategy, Strategy::Check { .. });
@@ -45,8 +49,20 @@ pub fn judge_each(
     mut report: impl FnMut(&Declaration, Result<Judged>) -> Result<()>,
 ) -> Result<()> {
     let next = AtomicUsize::new(0);
+    let line = Turn::default();
     let take = || {
         let index = next.fetch_add(1, Ordering::Relaxed);
+        let (_held, job) = match &job.strategy {
+            &Strategy::Sweep { ref options, progress } => {
+                let held = line.take(index);
+                let strategy = Strategy::Sweep {
+                    options: sweep::Options { turn: held.0.clone(), ..options.clone() },
+                    progress,
+                };
+                (Some(held), &Job { range: job.range.clone(), strategy, ..*job })
+            }
+            Strategy::Check { .. } => (None, job),
+        };
         let declaration = declarations.get(index).filter(|_| !STOP.load(Ordering::Relaxed))?;
         Some((index, judge(declaration, backend, job)))
     };
@@ -72,7 +88,7 @@ pub fn judge_each(
     })
 }
 
-/// Much of a check is serial, so checks run side by side. A sweep fills the machine alone, a fault on the GPU
+/// Much of a check is serial, so checks run side by side. A sweep fills the CPU alone, a fault on the GPU
 /// must be blamed on one kernel, and operators in another process take turns in one child.
 fn kernels_at_once(declarations: &[Declaration], backend: &Backend, job: &Job) -> usize {
     let is_ours = |declaration: &Declaration| {
@@ -80,6 +96,13 @@ fn kernels_at_once(declarations: &[Declaration], backend: &Backend, job: &Job) -
         declaration.is_external().is_ok_and(|is| !is)
             && !declaration.spec.source.as_ref().is_some_and(is_cubin)
     };
+    let may_prepare = |declaration| is_ours(declaration) && !is_operator(declaration) && !job.accept_known;
+    if matches!(job.strategy, Strategy::Sweep { .. })
+        && !backend.favours_cpu()
+        && declarations.iter().all(may_prepare)
+    {
+        return SWEEPS_AT_ONCE.min(declarations.len()).max(1);
+    }
     match matches!(job.strategy, Strategy::Check { .. })
         && backend.for_short_runs().favours_cpu()
         && declarations.iter().all(is_ours)

@@ -60,7 +60,7 @@ pub fn climb(tried: &mut Tried, random: &mut Random, budget: usize) -> Result<()
 
 /// Screens long runs of floats all over the number line, then next to the worst so far. MPFR sees only the
 /// worst of each run, so this meets errors that one input in a million has.
-pub fn magnify(tried: &mut Tried, random: &mut Random) -> Result<()> {
+pub fn screen_runs(tried: &mut Tried, random: &mut Random) -> Result<()> {
     let (subject, generator) = (tried.subject, tried.generator);
     // A recurrence, or an operator in another process, costs far more for each input.
     let is_cheap = generator.axes.len() == 1 && subject.kernel.code.cuda().is_some();

@@ -151,7 +151,7 @@ fn search(tried: &mut Tried, options: &Options) -> Result<Vec<u32>> {
     tried.run(tried.generator.random(&mut random, effort.scale(32768)))?;
     climb::climb(tried, &mut random, effort.scale(32768))?;
     if effort == Effort::Full && !tried.was_stopped() {
-        climb::magnify(tried, &mut random)?;
+        climb::screen_runs(tried, &mut random)?;
     }
     Ok(learned.unreached)
 }
