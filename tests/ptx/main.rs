@@ -2,6 +2,7 @@
 
 mod blackwell;
 mod compiled;
+mod cooperation;
 mod devices;
 mod forms;
 mod fusing;

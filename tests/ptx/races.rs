@@ -2,6 +2,7 @@
 
 use ulpscope::ptx::TrapKind;
 
+use crate::cooperation::Cooperation;
 use crate::snippet::{assert_each_part_is_needed, run};
 
 crate::tests!(
@@ -14,6 +15,7 @@ crate::tests!(
     a_copy_is_not_there_until_it_is_waited_for,
     an_mbarrier_hands_data_over,
     a_race_names_both_lines_and_threads,
+    random_programs_need_each_of_their_barriers,
 );
 
 fn needs(blocks: u32, body: &str) -> Vec<u32> {
@@ -184,4 +186,8 @@ fn a_race_names_both_lines_and_threads() {
         "line 9, thread 0: `ld.shared.b32 y, [s+160]` in thread 0 of block 0 reads byte 160 of shared memory. \
         Nothing orders that with line 8, `st.shared.b32 [own], x`, where thread 40 of block 0 writes there"
     );
+}
+
+fn random_programs_need_each_of_their_barriers() {
+    Cooperation::seeded(40).for_each(|program| program.assert_findings_are_exact());
 }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 #[allow(dead_code, reason = "the tests use the rest")]
 #[path = "../../../tests/ptx"]
 pub mod generator {
+    pub mod cooperation;
     pub mod forms;
     pub mod job;
     pub mod operands;
@@ -24,6 +25,7 @@ pub fn seed() {
     };
     let small = |(name, forms): (&str, Vec<_>)| generator::forms::job(name, &forms[forms.len() - 1..], 16);
     let jobs = generator::forms::families().into_iter().map(small).chain(generator::programs::jobs());
+    let jobs = jobs.chain(generator::cooperation::Cooperation::seeded(24).map(|program| program.job("seed")));
     for (number, text) in jobs.map(|job| job.ptx()).chain(EMITTED.map(String::from)).enumerate() {
         std::fs::write(corpus.join(format!("seed-{number}")), text).expect("the corpus is writable");
     }

@@ -1,0 +1,178 @@
+//! Runs arrangements, and compares each result with what its case gives alone.
+
+use anyhow::Result;
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+use super::arrangement::{Arrangement, Flaw, LONGEST_WHOLE, Way};
+use crate::device::{CpuDevice, Misbehaviour, RunError};
+use crate::elementwise::conclude::replay;
+use crate::elementwise::subject::{Gap, Subject};
+use crate::format::Case;
+use crate::judge::Kind;
+use crate::judge::contract::Verdict;
+use crate::kernel::Contents;
+use crate::ptx::Fusing;
+use crate::results::{Example, Finding};
+
+/// A run on the GPU makes launches up to this long on the executor too.
+const LONGEST_WATCHED: usize = 1 << 13;
+/// Past this length, launches are varied in no other way.
+const LONGEST_VARIED: usize = 1 << 20;
+
+pub struct Prober<'a> {
+    pub(super) subject: &'a Subject,
+    /// The same kernel on the executor, if the subject is on a GPU.
+    twin: Option<Subject>,
+    alone: FxHashMap<(bool, Case), Option<u64>>,
+}
+
+/// Sorts out the ways in which a launch can end. `None` stands for one that says nothing about the kernel.
+pub(super) fn ended<T>(outcome: Result<T, RunError>) -> Result<Option<Result<T, Misbehaviour>>> {
+    match outcome {
+        Ok(value) => Ok(Some(Ok(value))),
+        Err(RunError::Misbehaved(stop)) => Ok(Some(Err(stop))),
+        Err(RunError::DeviceLost | RunError::Refused(_)) => Ok(None),
+        Err(RunError::Failed(error)) => Err(error),
+    }
+}
+
+impl<'a> Prober<'a> {
+    pub fn new(subject: &'a Subject) -> Self {
+        let executor = subject.device.gpu().and(subject.device.executor());
+        let twin = executor.and_then(|executor| CpuDevice::new(&executor.cuda, Fusing::Assembler).ok());
+        let twin = twin.map(|device| Subject { kernel: subject.kernel.clone(), device: Box::new(device) });
+        Prober { subject, twin, alone: FxHashMap::default() }
+    }
+
+    pub(super) fn twin(&self) -> Option<&Subject> {
+        self.twin.as_ref()
+    }
+
+    /// Where launches of a way run. Only plain ones go to a GPU, which a misaligned access would leave unusable.
+    pub(super) fn runner(&self, way: Way) -> &Subject {
+        self.twin.as_ref().filter(|_| way != Way::Plain).unwrap_or(self.subject)
+    }
+
+    pub(super) fn alone(&mut self, way: Way, case: &Case) -> Result<Option<u64>> {
+        let key = (self.twin.is_some() && way != Way::Plain, *case);
+        if !self.alone.contains_key(&key) {
+            self.alone.insert(key, self.runner(way).outputs(&[*case])?.remove(0).ok());
+        }
+        Ok(self.alone[&key])
+    }
+
+    /// Every way in which a launch of this length can be made.
+    pub(super) fn ways(&self, len: usize) -> Vec<Way> {
+        let signature = &self.subject.kernel.signature;
+        let (has_executor, is_external) =
+            (self.subject.device.executor().is_some(), self.subject.kernel.code.cuda().is_none());
+        if len > LONGEST_WHOLE {
+            return Vec::from_iter(has_executor.then_some(Way::Sampled).or(is_external.then_some(Way::Long)));
+        }
+        let mut ways = vec![Way::Plain];
+        ways.extend((self.twin.is_some() && len <= LONGEST_WATCHED).then_some(Way::Watched));
+        if len > LONGEST_VARIED || !(has_executor || is_external) {
+            return ways;
+        }
+        let buffers =
+            signature.buffers.iter().positions(|contents| !matches!(contents, Contents::Constants(_)));
+        ways.extend(buffers.map(|buffer| Way::Shifted { buffer: Some(buffer), elements: 1 }));
+        // A kernel may have a path for each width of vector that the addresses allow.
+        ways.extend([1, 2, 4].map(|elements| Way::Shifted { buffer: None, elements }));
+        if has_executor {
+            let grids =
+                [1, 3].into_iter().filter(|&blocks| blocks < signature.grid(len) && !signature.is_by_rows());
+            ways.extend(grids.map(Way::FewBlocks).chain([Way::Again]));
+        } else {
+            ways.push(Way::Strided);
+        }
+        ways
+    }
+
+    /// The first flaw of each kind, over all ways of launching.
+    pub fn flaws(&mut self, arrangement: &Arrangement) -> Result<Vec<Flaw>> {
+        let ways = self.ways(arrangement.len);
+        anyhow::ensure!(
+            !ways.is_empty(),
+            "a launch of over {LONGEST_WHOLE} elements needs PTX that the CPU device runs"
+        );
+        let flaws: Vec<Vec<Flaw>> =
+            ways.into_iter().map(|way| self.flaws_in(arrangement, way)).try_collect()?;
+        Ok(flaws.into_iter().flatten().unique_by(|flaw| flaw.kind).collect())
+    }
+
+    pub(super) fn flaws_in(&mut self, arrangement: &Arrangement, way: Way) -> Result<Vec<Flaw>> {
+        Ok(match way {
+            Way::Plain => self.flaws_of_place(arrangement)?,
+            Way::Watched => {
+                let stop = ended(self.runner(way).launch(&arrangement.cases, arrangement.len))?
+                    .and_then(Result::err);
+                let stop = stop.filter(|stop| is_for_executor(stop.kind));
+                Vec::from_iter(stop.map(|stop| Flaw::of_launch(stop, way, arrangement, "")))
+            }
+            Way::Again => Vec::from_iter(self.flaw_of_repeating(arrangement)?),
+            Way::Shifted { .. } | Way::Strided => Vec::from_iter(self.flaw_of_layout(arrangement, way)?),
+            Way::FewBlocks(blocks) => Vec::from_iter(self.flaw_of_few_blocks(arrangement, blocks)?),
+            Way::Sampled => Vec::from_iter(self.flaw_of_sample(arrangement)?),
+            Way::Long => Vec::from_iter(self.flaw_of_length(arrangement)?),
+        })
+    }
+
+    fn flaws_of_place(&mut self, arrangement: &Arrangement) -> Result<Vec<Flaw>> {
+        let (way, format, len) = (Way::Plain, self.subject.kernel.output, arrangement.len);
+        let outputs = match ended(self.runner(way).launch(&arrangement.cases, len))? {
+            Some(Ok(outputs)) => outputs,
+            Some(Err(stop)) => return Ok(vec![Flaw::of_launch(stop, way, arrangement, "")]),
+            None => return Ok(Vec::new()),
+        };
+        let alone: Vec<Option<u64>> =
+            arrangement.cases.iter().take(len).map(|case| self.alone(way, case)).try_collect()?;
+        let mut flaws: Vec<Flaw> = Vec::new();
+        for (index, (output, (&case, alone))) in
+            outputs.into_iter().zip(arrangement.cases.iter().zip(alone).cycle()).enumerate()
+        {
+            let is_new = |kind| flaws.iter().all(|flaw| flaw.kind != kind);
+            match (output, alone) {
+                (Err(Gap::Misbehaved(gap)), _) if is_new(gap.kind) => {
+                    flaws.push(Flaw { kind: gap.kind, way, case, got: None, message: gap.message.clone() });
+                }
+                (Ok(got), Some(alone)) if !format.same(got, alone) && is_new(Kind::Position) => {
+                    let [here, there] = [got, alone].map(|bits| format.decimal(bits));
+                    let message =
+                        format!("element {index} of {len} is {here}, but the same input alone gives {there}");
+                    flaws.push(Flaw { kind: Kind::Position, way, case, got: Some(got), message });
+                }
+                _ => {}
+            }
+        }
+        Ok(flaws)
+    }
+
+    pub fn verdict(&self, flaw: &Flaw) -> Verdict {
+        let kernel = &self.subject.kernel;
+        kernel.contract.admit(flaw.kind, &kernel.args(&flaw.case), None)
+    }
+
+    pub fn finding(&self, arrangement: &Arrangement, flaw: Flaw) -> Finding {
+        let kernel = &self.subject.kernel;
+        let want = self.subject.truth(&flaw.case).ok().map(|truth| truth.want);
+        let smallest = match flaw.got.map(|got| self.subject.judge(&flaw.case, got)) {
+            Some(Ok(sample)) => sample.example(kernel),
+            _ => Example::new(&kernel.inputs, kernel.output, &flaw.case, flaw.got, want),
+        };
+        let replay = replay(kernel, &arrangement.cases, Some(arrangement.len));
+        Finding {
+            smallest,
+            count: 1,
+            length: Some(arrangement.len),
+            replay,
+            ..Finding::general(flaw.kind, flaw.message)
+        }
+    }
+}
+
+/// Whether it is a finding that a GPU can let pass.
+pub(super) fn is_for_executor(kind: Kind) -> bool {
+    matches!(kind, Kind::Race | Kind::Uninitialized | Kind::Clobber | Kind::OutOfBounds)
+}
