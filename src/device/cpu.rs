@@ -130,6 +130,10 @@ impl Device for CpuDevice {
         self.launch_with(launch, &mut Variables::default(), &mut [])
     }
 
+    fn launch_in_bulk(&self, launch: &mut Launch) -> Result<(), RunError> {
+        self.execute(launch, Manner::default(), &mut Variables::default())
+    }
+
     fn name(&self) -> &'static str {
         "cpu"
     }
