@@ -6,8 +6,11 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::ptx::lower::Code;
-use crate::ptx::{AtomicKind, Instruction, MemoryOrder, Operand, Operation, PhaseOp, Register};
+use crate::ptx::{
+    Access, AtomicKind, Instruction, MemoryOrder, Operand, Operation, PhaseOp, Register, Space,
+};
 
+#[derive(Default)]
 pub struct Polls {
     read: FxHashSet<Register>,
     /// The registers that decide what runs.
@@ -16,6 +19,8 @@ pub struct Polls {
     guessed: FxHashSet<Register>,
     /// The base and offset of each atomic.
     updated: FxHashSet<(Operand, i64)>,
+    /// Those of each load that a loop repeats to decide what runs. Its first round may stand before the loop.
+    awaited: FxHashSet<(Operand, i64)>,
     /// The first and last instruction of each loop.
     loops: Vec<(usize, usize)>,
     writers: FxHashMap<Register, Vec<usize>>,
@@ -23,14 +28,7 @@ pub struct Polls {
 
 impl Polls {
     pub fn new(code: &Code) -> Polls {
-        let mut polls = Polls {
-            read: FxHashSet::default(),
-            deciding: FxHashSet::default(),
-            guessed: FxHashSet::default(),
-            updated: FxHashSet::default(),
-            loops: Vec::new(),
-            writers: FxHashMap::default(),
-        };
+        let mut polls = Polls::default();
         let may_poll = |instruction: &Instruction| match instruction.operation {
             Operation::Load(access) | Operation::Atomic(_, access) => access.order != MemoryOrder::Plain,
             _ => false,
@@ -60,6 +58,14 @@ impl Polls {
             }
         }
         (polls.deciding, polls.guessed) = (polls.ancestors(code, guards), polls.ancestors(code, guesses));
+        for load in &code.instructions {
+            if let Operation::Load(access @ Access { order: MemoryOrder::Volatile, .. }) = load.operation
+                && load.results.iter().any(|result| polls.deciding.contains(result))
+                && polls.is_repeated(load)
+            {
+                polls.awaited.insert((load.sources[0], access.offset));
+            }
+        }
         polls
     }
 
@@ -81,10 +87,8 @@ impl Polls {
 
     /// Whether a loop comes back to the load with the same address.
     fn is_repeated(&self, load: &Instruction) -> bool {
-        let writers = load.sources[0]
-            .register()
-            .and_then(|base| self.writers.get(&base))
-            .map_or(&[][..], Vec::as_slice);
+        let base = load.sources[0].register();
+        let writers = base.and_then(|base| self.writers.get(&base)).map_or(&[][..], Vec::as_slice);
         let mut loops = self.loops.iter().map(|&(first, last)| first..=last);
         loops.any(|body| body.contains(&load.index) && !writers.iter().any(|writer| body.contains(writer)))
     }
@@ -101,6 +105,10 @@ impl Polls {
                     is_among(&self.guessed)
                         || is_among(&self.deciding)
                             && self.updated.contains(&(instruction.sources[0], access.offset))
+                }
+                // Code that counts on a warp moving in step makes all its shared data volatile.
+                MemoryOrder::Volatile if access.space == Space::Shared => {
+                    is_among(&self.guessed) || self.awaited.contains(&(instruction.sources[0], access.offset))
                 }
                 MemoryOrder::Volatile => {
                     is_among(&self.guessed) || is_among(&self.deciding) || self.is_repeated(instruction)

@@ -19,7 +19,9 @@ impl Machine<'_> {
         let (element, values) = (access.ty.bytes(), &action.inputs[1..]);
         let reference =
             Reference { base: action.inputs[0], access, size: element * values.len(), writes: true };
-        let is_plain = access.order == MemoryOrder::Plain;
+        // Where nobody listens, `volatile` marks data and not a signal.
+        let is_plain = access.order == MemoryOrder::Plain
+            || access.order == MemoryOrder::Volatile && !self.plan.has_polls;
         if !is_plain {
             self.batch.scheduler.note_signal();
         }
