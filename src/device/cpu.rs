@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
 
-use super::{Buffer, Device, Launch, Role, RunError};
+use super::{Buffer, Device, Launch, Misbehaviour, Role, RunError};
 use crate::judge::Kind;
 use crate::kernel::Cuda;
 use crate::ptx::{
@@ -97,10 +97,13 @@ impl CpuDevice {
             unwritten: unwritten.next().and_then(Option::as_deref_mut),
         });
         self.program.run(&request, &mut Vec::from_iter(regions), variables, observer).map_err(|trap| {
-            RunError::misbehaved(
-                kind(trap.kind),
-                format!("{}:{}: {}", self.cuda.source, trap.line, trap.message),
-            )
+            let message = format!("{}:{}: {}", self.cuda.source, trap.line, trap.message);
+            RunError::Misbehaved(Misbehaviour {
+                kind: kind(trap.kind),
+                message,
+                what: trap.access,
+                size: trap.overrun as f64,
+            })
         })
     }
 }

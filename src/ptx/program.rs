@@ -68,7 +68,7 @@ impl Program {
         observer: Option<&mut dyn Observer>,
     ) -> Result<(), Trap> {
         if let Some(message) = self.refusal(launch, regions) {
-            return Err(Trap { kind: TrapKind::Refused, line: self.entry.line, thread: 0, message });
+            return Err(Trap::new(TrapKind::Refused, self.entry.line, 0, message));
         }
         machine::run(&self.plan, launch, regions, variables, observer)
     }

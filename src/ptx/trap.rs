@@ -8,6 +8,16 @@ pub struct Trap {
     /// The thread's index in the whole grid.
     pub thread: u64,
     pub message: String,
+    /// The sort of access and its buffer, such as "store to out", which other launches of the kernel may share.
+    pub access: Option<String>,
+    /// The most bytes by which a thread of the instruction missed its buffer.
+    pub overrun: u64,
+}
+
+impl Trap {
+    pub(super) fn new(kind: TrapKind, line: u32, thread: u64, message: String) -> Trap {
+        Trap { kind, line, thread, message, access: None, overrun: 0 }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -4,7 +4,7 @@ use multiversion::multiversion;
 
 use super::area::{Purpose, Store};
 use super::mask::{MAX_LANES, Mask, WARP};
-use super::memory::{self, LOCAL};
+use super::memory::{self, LOCAL, overrun};
 use super::plan::Input;
 use super::spot::Spot;
 use super::state::Machine;
@@ -141,14 +141,20 @@ impl Machine<'_> {
     ) -> Result<(), Trap> {
         self.work += 16 * lanes.count() as u64;
         let mut places = [(0, 0); MAX_LANES];
+        let mut first: Option<Trap> = None;
         for lane in lanes.lanes() {
-            places[lane] = self.place(
-                self.address(reference.base, reference.access, lane),
-                reference.size,
-                reference.writes,
-                lane,
-            )?;
+            let address = self.address(reference.base, reference.access, lane);
+            if let Some(trap) = &mut first {
+                let nearest = self.memory.nearest(address, &self.plan.layout);
+                trap.overrun = trap.overrun.max(overrun(nearest, reference.size));
+                continue;
+            }
+            match self.place(address, reference.size, reference.writes, lane) {
+                Ok(place) => places[lane] = place,
+                Err(trap) => first = Some(trap),
+            }
         }
+        first.map_or(Ok(()), Err)?;
         let mut rest = lanes.clone();
         while rest.count() > 0 {
             let (area, first) = places[rest.span().start];
@@ -202,8 +208,7 @@ impl Machine<'_> {
                 _ => return Ok((area, offset as u32)),
             },
         };
-        let place = self.memory.describe(address, &self.plan.layout);
-        Err(self.trap(kind, lane, &format!("{fault}: {size} bytes at {place}")))
+        Err(self.violation(kind, lane, fault, address, size, writes))
     }
 }
 

@@ -85,34 +85,43 @@ impl<'a> Memory<'a> {
         Some((area, address.wrapping_sub(self.areas[area].start)))
     }
 
+    /// The name and size of the memory that is nearest to an address, and between them the offset from its start.
+    pub fn nearest(&self, address: u64, layout: &Layout) -> Option<(&str, i64, u64)> {
+        let window = address.wrapping_add(WINDOW / 2) / WINDOW * WINDOW;
+        let (name, start, size) = match self.areas.get(self.find(window)?.0) {
+            Some(area) => (area.name, area.start, area.store.size()),
+            None => ("local memory", window, layout.local_bytes),
+        };
+        Some((name, address.wrapping_sub(start) as i64, size))
+    }
+
     /// Where an address points, in words for a person.
     pub fn describe(&self, address: u64, layout: &Layout) -> String {
-        // The nearest window, so that a step before a buffer reads as a negative offset.
-        let window = address.wrapping_add(WINDOW / 2) / WINDOW * WINDOW;
-        let area = match self.find(address).or(self.find(window)) {
-            None => return format!("address {address:#x}"),
-            Some((LOCAL, _)) => {
-                return format!("byte {} of local memory", address.wrapping_sub(window) as i64);
+        let Some((name, offset, size)) = self.nearest(address, layout) else {
+            return format!("address {address:#x}");
+        };
+        let start = address.wrapping_sub(offset as u64);
+        let mut globals = layout
+            .variables
+            .iter()
+            .filter(|(_, space, _)| *space == Space::Global && start == GLOBALS_ADDRESS);
+        match globals.find(|(.., place)| place.contains(&(offset as usize))) {
+            Some((name, _, place)) => {
+                format!("byte {} of the variable `{name:.80}`", offset as usize - place.start)
             }
-            Some((area, _)) => area,
-        };
-        let is_past = |area: &Area| address.wrapping_sub(area.start) >= area.store.size();
-        let area = match self.find(window) {
-            Some((nearest, _)) if nearest != LOCAL && is_past(&self.areas[area]) => &self.areas[nearest],
-            _ => &self.areas[area],
-        };
-        let (offset, size) = (address.wrapping_sub(area.start) as i64, area.store.size());
-        let mut variables = layout.variables.iter().filter(|(_, space, _)| *space == Space::Global);
-        match (area.purpose, area.name) {
-            (Purpose::Region(_), "") => format!("byte {offset} of a buffer of {size} bytes"),
-            (Purpose::Region(_), name) => format!("byte {offset} of `{name}`, which has {size} bytes"),
-            (purpose, name) => match variables.find(|(.., place)| place.contains(&(offset as usize))) {
-                Some((name, _, place)) if purpose == Purpose::Variables => {
-                    format!("byte {} of the variable `{name:.80}`", offset as usize - place.start)
-                }
-                _ => format!("byte {offset} of {name}"),
-            },
+            None if start <= GLOBALS_ADDRESS => format!("byte {offset} of {name}"),
+            None if name.is_empty() => format!("byte {offset} of a buffer of {size} bytes"),
+            None => format!("byte {offset} of `{name}`, which has {size} bytes"),
         }
+    }
+}
+
+/// By how many bytes an access misses the memory that is [nearest](Memory::nearest) to it.
+pub fn overrun(nearest: Option<(&str, i64, u64)>, size: usize) -> u64 {
+    match nearest {
+        Some((_, offset @ 0.., len)) => (offset as u64 + size as u64).saturating_sub(len),
+        Some((_, offset, _)) => offset.unsigned_abs(),
+        None => WINDOW,
     }
 }
 

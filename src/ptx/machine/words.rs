@@ -4,7 +4,7 @@ use super::findings::cells::Class;
 use super::findings::order::BACKGROUND_LANE;
 use super::findings::races::Clash;
 use super::findings::taint::Origin;
-use super::memory::SHARED;
+use super::memory::{SHARED, overrun};
 use super::presets::coordinates;
 use super::spot::Spot;
 use super::state::Machine;
@@ -16,14 +16,14 @@ impl Machine<'_> {
     pub(super) fn trap(&self, kind: TrapKind, lane: usize, complaint: &str) -> Trap {
         let instruction = &self.plan.instructions[self.current];
         let message = format!("`{:.200}` {complaint}", instruction.text);
-        Trap { kind, line: instruction.line, thread: self.batch.first_thread + lane as u64, message }
+        Trap::new(kind, instruction.line, self.batch.first_thread + lane as u64, message)
     }
 
     /// A trap whose complaint reads on from the instruction and the thread.
     #[cold]
     pub(super) fn finding(&self, kind: TrapKind, instruction: usize, thread: u64, complaint: &str) -> Trap {
         let message = format!("{} in {} {complaint}", self.quote(instruction), self.name(thread));
-        Trap { kind, line: self.plan.instructions[instruction].line, thread, message }
+        Trap::new(kind, self.plan.instructions[instruction].line, thread, message)
     }
 
     fn quote(&self, instruction: usize) -> String {
@@ -78,23 +78,37 @@ impl Machine<'_> {
             format!("Nothing orders that with {cited}, where {other} {did} there")
         };
         let complaint = format!("{does} {}. {conflict}", self.place_in(spot, clash.bytes.0));
-        self.finding(
-            TrapKind::Race,
-            self.current,
-            self.batch.first_thread + spot.actor(clash.lane) as u64,
-            &complaint,
-        )
+        let thread = self.batch.first_thread + spot.actor(clash.lane) as u64;
+        let [first, second] = [clash.class, class].map(|class| if is_read(class) { "load" } else { "store" });
+        let access = Some(format!("{first} and {second} in {}", self.memory.areas[spot.area].name));
+        Trap { access, ..self.finding(TrapKind::Race, self.current, thread, &complaint) }
     }
 
     #[cold]
     pub(super) fn clobber(&self, spot: &Spot, lane: usize) -> Trap {
         let complaint = format!("changes an input, at {}", self.place_in(spot, spot.offsets[lane] as usize));
-        self.finding(
-            TrapKind::Clobber,
-            self.current,
-            self.batch.first_thread + spot.actor(lane) as u64,
-            &complaint,
-        )
+        let thread = self.batch.first_thread + spot.actor(lane) as u64;
+        let access = Some(format!("store to {}", self.memory.areas[spot.area].name));
+        Trap { access, ..self.finding(TrapKind::Clobber, self.current, thread, &complaint) }
+    }
+
+    /// A trap for an access that cannot be made.
+    #[cold]
+    pub(super) fn violation(
+        &self,
+        kind: TrapKind,
+        lane: usize,
+        fault: &str,
+        address: u64,
+        size: usize,
+        writes: bool,
+    ) -> Trap {
+        let place = self.memory.describe(address, &self.plan.layout);
+        let trap = self.trap(kind, lane, &format!("{fault}: {size} bytes at {place}"));
+        let nearest = self.memory.nearest(address, &self.plan.layout);
+        let name = nearest.map_or("nowhere", |nearest| nearest.0);
+        let access = Some(format!("{} {name}", if writes { "store to" } else { "load from" }));
+        Trap { access, overrun: overrun(nearest, size), ..trap }
     }
 
     /// A sentence on where a value that was never written came from.

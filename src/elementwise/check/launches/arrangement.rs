@@ -3,6 +3,7 @@
 use crate::device::Misbehaviour;
 use crate::format::Case;
 use crate::judge::Kind;
+use crate::judge::contract::LaunchFault;
 
 /// The longest launch that is made whole on the executor or the GPU.
 pub const LONGEST_WHOLE: usize = 1 << 24;
@@ -43,19 +44,64 @@ pub enum Way {
     Long,
 }
 
+/// One result, beside what its case usually gives.
+pub struct Seen {
+    pub index: usize,
+    pub got: u64,
+    pub usual: u64,
+}
+
 /// What an arrangement did wrong.
 #[derive(Clone)]
 pub struct Flaw {
-    pub kind: Kind,
+    pub fault: LaunchFault,
     pub way: Way,
     pub case: Case,
     pub got: Option<u64>,
     pub message: String,
 }
 
+impl Way {
+    /// Keeps a fault that is accepted in one way of launching from excusing it in another.
+    fn fault(self, kind: Kind, len: usize, size: f64, access: Option<String>) -> LaunchFault {
+        let own = match self {
+            Way::Plain | Way::Watched => None,
+            Way::Again => Some("second launch"),
+            Way::Shifted { .. } => Some("unaligned"),
+            Way::Strided => Some("strided"),
+            Way::FewBlocks(_) => Some("small grid"),
+            Way::Sampled | Way::Long => Some("huge launch"),
+        };
+        let what =
+            access.into_iter().chain(own.map(String::from)).reduce(|access, own| format!("{access}, {own}"));
+        LaunchFault { kind, length: len as u64, size, what }
+    }
+}
+
 impl Flaw {
     /// A flaw of the whole launch. `when` reads on from the message.
     pub fn of_launch(stop: Misbehaviour, way: Way, arrangement: &Arrangement, when: &str) -> Flaw {
-        Flaw { kind: stop.kind, way, case: arrangement.cases[0], got: None, message: stop.message + when }
+        let fault = way.fault(stop.kind, arrangement.len, stop.size, stop.what);
+        Flaw { fault, way, case: arrangement.cases[0], got: None, message: stop.message + when }
+    }
+
+    /// `count` elements, from `index` on, were not written.
+    pub fn unwritten(way: Way, arrangement: &Arrangement, index: usize, count: usize, when: &str) -> Flaw {
+        let message = format!("element {index} of {} was not written{when}", arrangement.len);
+        let fault = way.fault(Kind::Unwritten, arrangement.len, count as f64, None);
+        Flaw { fault, way, case: arrangement.case(index), got: None, message }
+    }
+
+    /// A result is not what its case usually gives. `excess` is its error, if the contract does not allow that.
+    pub fn moved(
+        way: Way,
+        arrangement: &Arrangement,
+        index: usize,
+        got: u64,
+        excess: f64,
+        message: String,
+    ) -> Flaw {
+        let fault = way.fault(Kind::Position, arrangement.len, excess, None);
+        Flaw { fault, way, case: arrangement.case(index), got: Some(got), message }
     }
 }

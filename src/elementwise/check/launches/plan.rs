@@ -13,7 +13,7 @@ use crate::elementwise::check::tried::Tried;
 use crate::elementwise::subject::Gap;
 use crate::format::{Case, Random};
 use crate::judge::Kind;
-use crate::judge::contract::Verdict;
+use crate::judge::contract::{LaunchFault, Verdict};
 use crate::kernel::{Contents, Item, Kernel, Scalar};
 use crate::results::Finding;
 
@@ -37,13 +37,15 @@ pub struct Probed {
     pub findings: Vec<Finding>,
     /// The known deviations that occurred, by index.
     pub known: Vec<usize>,
+    /// Every fault, whatever the contract forgives.
+    pub faults: Vec<LaunchFault>,
     pub not_tried: Vec<String>,
 }
 
 struct Search<'a> {
     prober: Prober<'a>,
     first: BTreeMap<Kind, (Arrangement, Flaw)>,
-    known: Vec<usize>,
+    probed: Probed,
 }
 
 impl Search<'_> {
@@ -53,9 +55,10 @@ impl Search<'_> {
             return Ok(());
         }
         for flaw in self.prober.flaws_in(arrangement, way)? {
+            self.probed.faults.push(flaw.fault.clone());
             match self.prober.verdict(&flaw) {
                 Verdict::Broken(kind) => drop(self.first.entry(kind).or_insert((arrangement.clone(), flaw))),
-                Verdict::Known(index) => self.known.push(index),
+                Verdict::Known(index) => self.probed.known.push(index),
                 Verdict::Pass => {}
             }
         }
@@ -126,9 +129,7 @@ impl Search<'_> {
                     .map(|len| (len + TAIL).min(most))
                     .filter(|&len| len <= countable)
                     .dedup();
-                lengths.map(with).try_for_each(|huge| {
-                    if self.first.is_empty() { self.run(&huge, Way::Sampled) } else { Ok(()) }
-                })?;
+                lengths.map(with).try_for_each(|huge| self.run(&huge, Way::Sampled))?;
                 Ok(None)
             }
             [Way::Long] => {
@@ -169,22 +170,27 @@ fn countable(kernel: &Kernel) -> usize {
 }
 
 pub fn probe(tried: &Tried, random: &mut Random, repeats: usize) -> Result<Probed> {
-    let mut search = Search { prober: Prober::new(tried.subject), first: BTreeMap::new(), known: Vec::new() };
-    let (pools, mut probed) = (pools(tried, random)?, Probed::default());
+    let mut search =
+        Search { prober: Prober::new(tried.subject), first: BTreeMap::new(), probed: Probed::default() };
+    let pools = pools(tried, random)?;
     for arrangement in plain(&tried.subject.kernel, &pools, random, repeats) {
         search.run_ways(&arrangement, |way| matches!(way, Way::Plain | Way::Watched))?;
     }
     search.watch_all(tried)?;
-    // The other ways of launching would only show the same flaw again.
-    if let Some(pool) = pools.first().filter(|_| search.first.is_empty()) {
-        search.vary_ways(tried, pool, random)?;
-        probed.not_tried.extend(search.go_long(pool)?);
+    // The other ways of launching would only show the same fault again, under another name.
+    let is_usual_sound =
+        search.probed.faults.iter().all(|fault| fault.kind == Kind::Position && fault.size == 0.0);
+    let not_tried = match pools.first().filter(|_| is_usual_sound) {
+        Some(pool) => search.vary_ways(tried, pool, random).and_then(|()| search.go_long(pool))?,
+        None => Some("unaligned, repeated and huge launches, since the usual ones have faults".into()),
+    };
+    let Search { mut prober, first, mut probed } = search;
+    probed.not_tried.extend(not_tried);
+    for found in first.into_values() {
+        let (arrangement, flaw) = prober.minimize(found, tried)?;
+        probed.findings.push(prober.finding(&arrangement, flaw));
     }
-    for found in search.first.into_values() {
-        let (arrangement, flaw) = search.prober.minimize(found, tried)?;
-        probed.findings.push(search.prober.finding(&arrangement, flaw));
-    }
-    Ok(Probed { known: search.known, ..probed })
+    Ok(probed)
 }
 
 /// Launches of many lengths, the shortest first.

@@ -2,12 +2,12 @@
 
 use anyhow::Result;
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::arrangement::{Arrangement, Flaw, LONGEST_WHOLE, Way};
+use super::arrangement::{Arrangement, Flaw, LONGEST_WHOLE, Seen, Way};
 use crate::device::{CpuDevice, Misbehaviour, RunError};
 use crate::elementwise::conclude::replay;
-use crate::elementwise::subject::{Gap, Subject};
+use crate::elementwise::subject::Subject;
 use crate::format::Case;
 use crate::judge::Kind;
 use crate::judge::contract::Verdict;
@@ -19,6 +19,8 @@ use crate::results::{Example, Finding};
 const LONGEST_WATCHED: usize = 1 << 13;
 /// Past this length, launches are varied in no other way.
 const LONGEST_VARIED: usize = 1 << 20;
+/// How many results of one launch go to the oracle because they are not as usual.
+const MAX_JUDGED: usize = 4099;
 
 pub struct Prober<'a> {
     pub(super) subject: &'a Subject,
@@ -90,7 +92,7 @@ impl<'a> Prober<'a> {
         ways
     }
 
-    /// The first flaw of each kind, over all ways of launching.
+    /// A flaw of each kind, over all ways of launching. One that is known gives way to one that is not.
     pub fn flaws(&mut self, arrangement: &Arrangement) -> Result<Vec<Flaw>> {
         let ways = self.ways(arrangement.len);
         anyhow::ensure!(
@@ -99,7 +101,12 @@ impl<'a> Prober<'a> {
         );
         let flaws: Vec<Vec<Flaw>> =
             ways.into_iter().map(|way| self.flaws_in(arrangement, way)).try_collect()?;
-        Ok(flaws.into_iter().flatten().unique_by(|flaw| flaw.kind).collect())
+        Ok(flaws
+            .into_iter()
+            .flatten()
+            .sorted_by_key(|flaw| self.verdict(flaw).broken().is_none())
+            .unique_by(|flaw| flaw.fault.kind)
+            .collect())
     }
 
     pub(super) fn flaws_in(&mut self, arrangement: &Arrangement, way: Way) -> Result<Vec<Flaw>> {
@@ -128,30 +135,42 @@ impl<'a> Prober<'a> {
         };
         let alone: Vec<Option<u64>> =
             arrangement.cases.iter().take(len).map(|case| self.alone(way, case)).try_collect()?;
-        let mut flaws: Vec<Flaw> = Vec::new();
-        for (index, (output, (&case, alone))) in
-            outputs.into_iter().zip(arrangement.cases.iter().zip(alone).cycle()).enumerate()
-        {
-            let is_new = |kind| flaws.iter().all(|flaw| flaw.kind != kind);
-            match (output, alone) {
-                (Err(Gap::Misbehaved(gap)), _) if is_new(gap.kind) => {
-                    flaws.push(Flaw { kind: gap.kind, way, case, got: None, message: gap.message.clone() });
-                }
-                (Ok(got), Some(alone)) if !format.same(got, alone) && is_new(Kind::Position) => {
-                    let [here, there] = [got, alone].map(|bits| format.decimal(bits));
-                    let message =
-                        format!("element {index} of {len} is {here}, but the same input alone gives {there}");
-                    flaws.push(Flaw { kind: Kind::Position, way, case, got: Some(got), message });
-                }
-                _ => {}
-            }
-        }
-        Ok(flaws)
+        let mut missing = outputs.iter().positions(Result::is_err);
+        let unwritten =
+            missing.next().map(|index| Flaw::unwritten(way, arrangement, index, 1 + missing.count(), ""));
+        let results = outputs.iter().zip(alone.into_iter().cycle()).enumerate();
+        let results = results.filter_map(|(index, (got, usual))| {
+            Some(Seen { index, got: *got.as_ref().ok()?, usual: usual? })
+        });
+        let moved = self.worst(arrangement, results).map(|(Seen { index, got, usual }, excess)| {
+            let ([here, there], apart) = ([got, usual].map(|bits| format.decimal(bits)), format.steps_between(got, usual));
+            let message = format!("element {index} of {len} is {here}, but the same input alone gives {there}, {apart} float(s) away");
+            Flaw::moved(way, arrangement, index, got, excess.unwrap_or(0.0), message)
+        });
+        Ok(unwritten.into_iter().chain(moved).collect())
+    }
+
+    /// The worst of the results that are not as usual, with its error in ULP if the contract does not allow that.
+    pub(super) fn worst(
+        &self,
+        arrangement: &Arrangement,
+        results: impl Iterator<Item = Seen>,
+    ) -> Option<(Seen, Option<f64>)> {
+        let (subject, mut judged) = (self.subject, FxHashSet::default());
+        let changed = results.filter(|seen| !subject.kernel.output.same(seen.got, seen.usual));
+        let new =
+            changed.filter(|seen| judged.insert((arrangement.case(seen.index), seen.got))).take(MAX_JUDGED);
+        let weighed = new.map(|seen| {
+            let sample = subject.judge(&arrangement.case(seen.index), seen.got).ok();
+            let broken = sample.filter(|sample| sample.verdict.broken().is_some());
+            (seen, broken.map(|sample| sample.measure.finite_ulp().unwrap_or(f64::MAX)))
+        });
+        weighed.reduce(|worst, next| if next.1 > worst.1 { next } else { worst })
     }
 
     pub fn verdict(&self, flaw: &Flaw) -> Verdict {
         let kernel = &self.subject.kernel;
-        kernel.contract.admit(flaw.kind, &kernel.args(&flaw.case), None)
+        kernel.contract.admit_launch(&flaw.fault, &kernel.args(&flaw.case))
     }
 
     pub fn finding(&self, arrangement: &Arrangement, flaw: Flaw) -> Finding {
@@ -167,7 +186,7 @@ impl<'a> Prober<'a> {
             count: 1,
             length: Some(arrangement.len),
             replay,
-            ..Finding::general(flaw.kind, flaw.message)
+            ..Finding::general(flaw.fault.kind, flaw.message)
         }
     }
 }

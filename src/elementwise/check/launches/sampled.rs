@@ -8,9 +8,8 @@ use std::ops::Range;
 use anyhow::Result;
 use itertools::Itertools;
 
-use super::arrangement::{Arrangement, Flaw, Way};
+use super::arrangement::{Arrangement, Flaw, Seen, Way};
 use super::prober::{Prober, ended};
-use super::ways::Seen;
 use crate::device::{Misbehaviour, pack, poison};
 use crate::elementwise::batch::{Batch, bare_launch};
 use crate::format::Case;
@@ -53,6 +52,7 @@ struct Choice {
 impl Sharing {
     fn choose(self, len: usize, per_block: usize) -> Choice {
         let (grid, firsts, width) = match self {
+            // The last block is left out, since its share may be next to nothing.
             Sharing::Loop => (len.div_ceil(ROUNDS * per_block), vec![1 << 16], 1),
             Sharing::Fixed(each) => {
                 // An index that wraps or rounds does so from a power of two, of blocks or of elements.
@@ -60,7 +60,7 @@ impl Sharing {
                 (len.div_ceil(each), edges.collect(), 2)
             }
         };
-        let firsts = firsts.into_iter().chain([0, grid.saturating_sub(width)]);
+        let firsts = firsts.into_iter().chain([0, grid.saturating_sub(2)]);
         let chosen =
             firsts.flat_map(|first| first..first + width).filter(|&block| block < grid).sorted().dedup();
         let blocks = chosen.map(|block| block as u64..block as u64 + 1).collect_vec();
@@ -192,7 +192,7 @@ impl Prober<'_> {
             got,
             usual: results[index % results.len()],
         });
-        self.first_wrong(arrangement, way, when, seen)
+        self.worst_wrong(arrangement, way, when, seen)
     }
 
     pub(super) fn flaw_of_sample(&mut self, arrangement: &Arrangement) -> Result<Option<Flaw>> {
@@ -220,16 +220,11 @@ impl Prober<'_> {
         }
         let (count, blocks) = (sample.written.len(), choice.blocks.len());
         let message = format!(
-            "elements are not written{when}: {blocks} of the blocks, the last among them, write {count} where {} are due",
+            "elements are not written{when}: {blocks} of the blocks, from the first to the end, write {count} where {} are due",
             choice.due
         );
-        Ok((trial.written.len() >= small.due).then_some(Flaw {
-            kind: Kind::Unwritten,
-            way,
-            case: cases[0],
-            got: None,
-            message,
-        }))
+        let flaw = Flaw { message, ..Flaw::unwritten(way, &arrangement, 0, choice.due - count, "") };
+        Ok((trial.written.len() >= small.due).then_some(flaw))
     }
 
     pub(super) fn flaw_of_few_blocks(
@@ -257,8 +252,7 @@ impl Prober<'_> {
                         .enumerate()
                         .position(|(place, written)| written.0 != place)
                         .unwrap_or(count);
-                    let message = format!("element {index} of {len} was not written{when}");
-                    Flaw { kind: Kind::Unwritten, way, case: arrangement.case(index), got: None, message }
+                    Flaw::unwritten(way, &arrangement, index, len - count, &when)
                 }),
             // Without a loop, the last block may take itself to have all the rest.
             Some(stop) => (has_gone_round || stop.kind == Kind::Race)

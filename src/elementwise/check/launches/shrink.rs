@@ -24,7 +24,7 @@ impl Prober<'_> {
         for arrangement in arrangements {
             let flaws = self.flaws_in(&arrangement, best.1.way)?;
             if let Some(flaw) =
-                flaws.into_iter().find(|flaw| self.verdict(flaw) == Verdict::Broken(best.1.kind))
+                flaws.into_iter().find(|flaw| self.verdict(flaw) == Verdict::Broken(best.1.fault.kind))
             {
                 *best = (arrangement, flaw);
                 return Ok(true);
@@ -41,18 +41,15 @@ impl Prober<'_> {
     ) -> Result<(Arrangement, Flaw)> {
         let step = self.subject.kernel.multiple_of();
         let (Arrangement { cases, len }, culprit) = (best.0.clone(), best.1.case);
+        // With three values, an index that is off by a power of two still finds another one.
+        let triples = cases.windows(3).take(8).map(<[_]>::to_vec);
+        let others = cases.iter().take(if len > LONGEST_WHOLE { 0 } else { MAX_PAIRS });
+        let pairs = others.flat_map(|&other| [vec![culprit, other], vec![other, culprit]]);
+        let few = [vec![culprit]].into_iter().chain(pairs).chain(triples);
+        self.shrink(&mut best, few.map(|cases| Arrangement { cases, len }))?;
         if len > LONGEST_WHOLE {
-            // With three values, an index that is off by a power of two still finds another one.
-            let few = [vec![culprit], cases.iter().copied().take(3).collect()];
-            self.shrink(&mut best, few.map(|cases| Arrangement { cases, len }))?;
             return Ok(best);
         }
-        let pairs =
-            cases.iter().take(MAX_PAIRS).flat_map(|&other| [vec![culprit, other], vec![other, culprit]]);
-        self.shrink(
-            &mut best,
-            [vec![culprit]].into_iter().chain(pairs).map(|cases| Arrangement { cases, len }),
-        )?;
 
         let cases = best.0.cases.clone();
         let arrangement_of = |len: usize| Arrangement { cases: cases[..cases.len().min(len)].to_vec(), len };
@@ -61,7 +58,7 @@ impl Prober<'_> {
             crate::format::bisect((len / step) as u64, (SHORT / step) as u64, still_fails)?;
         }
 
-        for place in (0..best.0.cases.len()).take_while(|_| cases.len() <= 2) {
+        for place in (0..best.0.cases.len()).take_while(|_| cases.len() <= 3) {
             for (index, axis) in tried.generator.axes.iter().enumerate().filter(|(_, axis)| !axis.by_value) {
                 let Arrangement { cases, len } = best.0.clone();
                 let values =

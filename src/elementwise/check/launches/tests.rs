@@ -99,7 +99,7 @@ fn faults_of_unusual_launches_are_found_and_replay_from_their_length() {
         // Which values it takes is for the finding to say. Three odd ones do at any length that holds them.
         let arrangement = Arrangement { cases, len: finding.length.unwrap().max(3) };
         let flaws = Prober::new(&subject).flaws(&arrangement).unwrap();
-        assert!(flaws.iter().any(|flaw| flaw.kind == kind), "{entry} does not replay");
+        assert!(flaws.iter().any(|flaw| flaw.fault.kind == kind), "{entry} does not replay");
     }
 }
 

@@ -2,64 +2,39 @@
 
 use anyhow::Result;
 use itertools::Itertools;
-use rustc_hash::FxHashSet;
 
-use super::arrangement::{Arrangement, Flaw, Way};
+use super::arrangement::{Arrangement, Flaw, Seen, Way};
 use super::prober::{Prober, ended};
 use crate::device::{Buffer, Role, poison};
 use crate::elementwise::batch::Batch;
-use crate::format::Case;
 use crate::judge::Kind;
 use crate::kernel::Contents;
 use crate::ptx::Variables;
 
 /// State may take a few launches to show, as when two buffers take turns.
 const REPEATS: usize = 4;
-/// How many results of one launch go to the oracle because they differ from the usual ones.
-const MAX_JUDGED: usize = 4096;
-
-/// One result, beside what its case usually gives.
-pub(super) struct Seen {
-    pub index: usize,
-    pub got: u64,
-    pub usual: u64,
-}
 
 impl Prober<'_> {
-    /// The first result that is wrong and usually is not. Another path through a kernel may round otherwise, so
+    /// The worst result that is wrong and not as usual. Another path through a kernel may round otherwise, so
     /// a mere difference is no flaw. `when` reads on from "element 3 of 8 is 1".
-    pub(super) fn first_wrong(
+    pub(super) fn worst_wrong(
         &self,
         arrangement: &Arrangement,
         way: Way,
         when: &str,
         results: impl Iterator<Item = Seen>,
     ) -> Option<Flaw> {
-        let (subject, format) = (self.subject, self.subject.kernel.output);
-        let mut judged = FxHashSet::default();
-        let changed = results.filter(|seen| !format.same(seen.got, seen.usual));
-        let mut new =
-            changed.filter(|seen| judged.insert((arrangement.case(seen.index), seen.got))).take(MAX_JUDGED);
-        let breaks = |case: &Case, bits| {
-            subject.judge(case, bits).is_ok_and(|sample| sample.verdict.broken().is_some())
+        let (format, len) = (self.subject.kernel.output, arrangement.len);
+        let (Seen { index, got, usual }, Some(excess)) = self.worst(arrangement, results)? else {
+            return None;
         };
-        let Seen { index, got, usual } = new.find(|seen| breaks(&arrangement.case(seen.index), seen.got))?;
-        let (len, case) = (arrangement.len, arrangement.case(index));
-        Some(if got == poison(format) && format.is_nan(got) {
-            Flaw {
-                kind: Kind::Unwritten,
-                way,
-                case,
-                got: None,
-                message: format!("element {index} of {len} was not written{when}"),
-            }
-        } else {
-            let [here, there] = [got, usual].map(|bits| format.decimal(bits));
-            let message = format!(
-                "element {index} of {len} is {here}{when}, but the same input otherwise gives {there}"
-            );
-            Flaw { kind: Kind::Position, way, case, got: Some(got), message }
-        })
+        if got == poison(format) && format.is_nan(got) {
+            return Some(Flaw::unwritten(way, arrangement, index, 1, when));
+        }
+        let [here, there] = [got, usual].map(|bits| format.decimal(bits));
+        let message =
+            format!("element {index} of {len} is {here}{when}, but the same input otherwise gives {there}");
+        Some(Flaw::moved(way, arrangement, index, got, excess, message))
     }
 
     fn batch(&self, arrangement: &Arrangement) -> Batch<'_> {
@@ -107,15 +82,8 @@ impl Prober<'_> {
             }
             _ => return Ok(None),
         };
-        if let Some(index) = unwritten.first().map(|first| first.index) {
-            let message = format!("element {index} of {} was not written{when}", arrangement.len);
-            return Ok(Some(Flaw {
-                kind: Kind::Unwritten,
-                way,
-                case: arrangement.case(index),
-                got: None,
-                message,
-            }));
+        if let Some(first) = unwritten.first() {
+            return Ok(Some(Flaw::unwritten(way, arrangement, first.index, unwritten.len(), &when)));
         }
         if moved.results() == usual.results() {
             return Ok(None);
@@ -126,7 +94,7 @@ impl Prober<'_> {
             got: result(&moved, index),
             usual: result(&usual, index),
         });
-        Ok(self.first_wrong(arrangement, way, &when, results))
+        Ok(self.worst_wrong(arrangement, way, &when, results))
     }
 
     pub(super) fn flaw_of_repeating(&self, arrangement: &Arrangement) -> Result<Option<Flaw>> {
@@ -144,16 +112,15 @@ impl Prober<'_> {
                 _ => return Ok(None),
             }
             let results = (0..len).map(|index| format.load(batch.results(), index)).collect_vec();
-            if let Some(index) = first.iter().zip(&results).position(|(&was, &got)| !format.same(was, got)) {
-                let [here, there] = [results[index], first[index]].map(|bits| format.decimal(bits));
+            let seen = first.iter().zip(&results).enumerate().map(|(index, (&usual, &got))| Seen {
+                index,
+                got,
+                usual,
+            });
+            if let Some((Seen { index, got, usual }, excess)) = self.worst(arrangement, seen) {
+                let [here, there] = [got, usual].map(|bits| format.decimal(bits));
                 let message = format!("element {index} of {len} is {here}{when}, but {there} in the first");
-                return Ok(Some(Flaw {
-                    kind: Kind::Position,
-                    way,
-                    case: arrangement.case(index),
-                    got: Some(results[index]),
-                    message,
-                }));
+                return Ok(Some(Flaw::moved(way, arrangement, index, got, excess.unwrap_or(0.0), message)));
             }
             if variables == before {
                 break;
@@ -175,7 +142,7 @@ impl Prober<'_> {
                 let results = places.filter_map(|(index, usual)| {
                     Some(Seen { index, got: format.load(results, index), usual: usual? })
                 });
-                self.first_wrong(arrangement, way, "", results)
+                self.worst_wrong(arrangement, way, "", results)
             }
             // A limit on time is meant for launches of the usual size.
             Some(Err(stop)) if stop.kind != Kind::Timeout => {
