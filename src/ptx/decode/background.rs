@@ -19,7 +19,7 @@ impl Decoder<'_, '_> {
         self.builder.source(argument, Type::bits(32))
     }
 
-    fn number(&mut self, argument: &Argument) -> Result<u32, Error> {
+    pub(super) fn number(&mut self, argument: &Argument) -> Result<u32, Error> {
         let number = self.word(argument)?.constant().map(|bits| bits as u32);
         number.ok_or_else(|| self.unsupported("an operand must be a constant"))
     }
@@ -66,14 +66,14 @@ impl Decoder<'_, '_> {
         if self.group(if is_bulk { Queue::BulkCopies } else { Queue::Copies })? {
             return Ok(());
         }
-        if self.take("tensor") {
-            return Err(self.unsupported("copies of tensors cannot run on the CPU"));
-        }
         if is_bulk && self.take("prefetch") {
             self.modifiers.clear();
             return Ok(());
         }
         self.drop_hints();
+        if is_bulk && self.take("tensor") {
+            return self.copy_tile();
+        }
         let [to, from, size, rest @ ..] = self.arguments else { return Err(self.wrong_count()) };
         let ((to_base, to), (from_base, from)) = (self.place(to)?, self.place(from)?);
         let mut sources = vec![to_base, from_base];
@@ -87,10 +87,7 @@ impl Decoder<'_, '_> {
                 self.background(Background::Copy { to, from, bytes }, sources)
             }
             (true, Space::Shared, Space::Global, [barrier]) if self.take("mbarrier::complete_tx::bytes") => {
-                let (base, access) = self.builder.address(barrier, Space::Shared, Type::bits(64))?;
-                let sum = vec![base, Operand::Constant(access.offset as u64)];
-                let add = Operation::Integer(IntegerKind::Add, Type::bits(64));
-                sources.extend([self.word(size)?, self.builder.compute(add, sum, 64)]);
+                sources.extend([self.word(size)?, self.barrier_address(barrier)?]);
                 self.background(Background::BulkCopy { to, from }, sources)
             }
             (true, Space::Global, Space::Shared, []) if self.take("bulk_group") => {
@@ -99,6 +96,13 @@ impl Decoder<'_, '_> {
             }
             _ => Err(self.unsupported("it has no such form")),
         }
+    }
+
+    /// The address in shared memory of the `mbarrier` that hears of a bulk copy.
+    pub(super) fn barrier_address(&mut self, barrier: &Argument) -> Result<Operand, Error> {
+        let (base, access) = self.builder.address(barrier, Space::Shared, Type::bits(64))?;
+        let add = Operation::Integer(IntegerKind::Add, Type::bits(64));
+        Ok(self.builder.compute(add, vec![base, Operand::Constant(access.offset as u64)], 64))
     }
 
     /// The last operand of a `cp.async` is a size, or a predicate that says to read nothing.

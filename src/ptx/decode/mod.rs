@@ -8,6 +8,7 @@ mod float;
 mod integer;
 mod matrix;
 mod memory;
+mod tensor_map;
 
 use super::lower::Builder;
 use super::syntax::{Argument, Written};
@@ -47,6 +48,7 @@ pub fn instruction<'m>(builder: &mut Builder<'m>, written: &Written<'m>) -> Resu
         "wgmma" if decoder.take("mma_async") => decoder.matrix(),
         "wgmma" => decoder.product_group(),
         "cp" => decoder.copy(),
+        "tensormap" => decoder.tensor_map(),
         "mbarrier" => decoder.phase(),
         "elect" => decoder.elect(),
         "match" => decoder.match_values(),

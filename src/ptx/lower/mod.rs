@@ -96,6 +96,8 @@ pub struct Builder<'m> {
     widenings: Vec<(Operation, Register, Register)>,
     /// The carry flag of `add.cc` and its kin.
     pub carry: Register,
+    /// Whether a `tensormap.replace` has come so far. A map from the host has the GPU's own layout.
+    pub builds_tensor_maps: bool,
     local_top: u64,
     statements: usize,
     nesting: usize,
@@ -142,6 +144,7 @@ impl<'m> Builder<'m> {
             labels: Vec::new(),
             origin: Origin::default(),
             widenings: Vec::new(),
+            builds_tensor_maps: false,
             local_top: 0,
             statements: 0,
             nesting: 0,

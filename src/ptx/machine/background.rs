@@ -28,6 +28,9 @@ impl Machine<'_> {
             Background::BulkCopy { to, from } => {
                 lanes.lanes().try_for_each(|lane| self.bulk_copy(action, to, from, lane))?
             }
+            Background::TileCopy { tile, rank } => {
+                lanes.lanes().try_for_each(|lane| self.copy_tile(action, tile, rank.into(), lane))?
+            }
             Background::Commit(queue) => {
                 let mut own = under_way.take(lanes, |transfer| transfer.queue == queue);
                 own.iter_mut().for_each(|transfer| transfer.commits += 1);

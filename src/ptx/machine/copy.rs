@@ -1,19 +1,17 @@
 //! Asynchronous copies between global and shared memory.
 
+use super::bulk::PIECE;
 use super::findings::cells::Class;
 use super::findings::stamp::Stamp;
 use super::findings::taint::Origin;
 use super::locate::Reference;
-use super::mask::{MAX_LANES, Mask};
+use super::mask::Mask;
 use super::memory::{LOCAL, SHARED};
 use super::plan::Action;
 use super::spot::Spot;
 use super::state::Machine;
-use crate::ptx::operation::{Access, Queue, Space};
+use crate::ptx::operation::{Access, Queue};
 use crate::ptx::trap::{Trap, TrapKind};
-
-/// A bulk copy moves pieces of this many bytes.
-pub const PIECE: usize = 16;
 
 impl Machine<'_> {
     pub(super) fn copy(
@@ -59,81 +57,6 @@ impl Machine<'_> {
         })
     }
 
-    pub(super) fn bulk_copy(
-        &mut self,
-        action: &Action,
-        to: Access,
-        from: Access,
-        lane: usize,
-    ) -> Result<(), Trap> {
-        let size = self.batch.registers.get(action.inputs[2], lane);
-        if size % PIECE as u64 != 0 {
-            return Err(self.trap(
-                TrapKind::Misaligned,
-                lane,
-                &format!("copies {size} bytes, which is no multiple of {PIECE}"),
-            ));
-        }
-        let starts = [self.address(action.inputs[0], to, lane), self.address(action.inputs[1], from, lane)];
-        for first in (0..size).step_by(PIECE * MAX_LANES) {
-            let pieces = (first..size).step_by(PIECE).take(MAX_LANES);
-            let [targets, sources] =
-                starts.map(|start| Vec::from_iter(pieces.clone().map(|at| start.wrapping_add(at))));
-            self.clear_payload(targets.len() * PIECE);
-            let (lanes, mut origin) = (Mask::first(targets.len()), None);
-            self.visit_pieces(&sources, false, &lanes, lane, |machine, spot| {
-                match from.space {
-                    Space::Shared => machine.require_area(spot, true).and_then(|()| {
-                        machine.start_transfer(spot, Class::Read, Queue::BulkCopies).map(drop)
-                    }),
-                    _ => machine.check_read(spot),
-                }?;
-                origin = machine.read_payload(spot, PIECE, 0);
-                Ok(())
-            })?;
-            self.visit_pieces(&targets, true, &lanes, lane, |machine, spot| {
-                machine.require_area(spot, to.space == Space::Shared)?;
-                let needs_care = match spot.area {
-                    SHARED => machine.start_transfer(spot, Class::Write, Queue::BulkCopies)?,
-                    _ => {
-                        machine.launch.is_tracked
-                            && machine.track_write(
-                                spot,
-                                Class::Write,
-                                Stamp::new(machine.order.now(), machine.current),
-                            )?
-                    }
-                };
-                machine.deliver(spot, needs_care, origin)
-            })?;
-        }
-        match action.inputs.get(3) {
-            Some(&barrier) => self.complete_bytes(self.batch.registers.get(barrier, lane), size, lane),
-            None => Ok(()),
-        }
-    }
-
-    /// Visits the pieces at some generic addresses, one for each of `lanes`, all of which `actor` accesses.
-    pub(super) fn visit_pieces(
-        &mut self,
-        addresses: &[u64],
-        writes: bool,
-        lanes: &Mask,
-        actor: usize,
-        visit: impl FnOnce(&mut Self, &Spot) -> Result<(), Trap>,
-    ) -> Result<(), Trap> {
-        self.work += 8 * addresses.len() as u64;
-        let (area, _) = self.place(addresses[0], PIECE, writes, actor)?;
-        let mut offsets = Vec::with_capacity(addresses.len());
-        for &address in addresses {
-            match self.place(address, PIECE, writes, actor)? {
-                (own, offset) if own == area => offsets.push(offset),
-                _ => return Err(self.trap(TrapKind::OutOfBounds, actor, "is out of bounds")),
-            }
-        }
-        visit(self, &Spot { actor: Some(actor), ..Spot::new(area, lanes, &offsets, PIECE) })
-    }
-
     /// A variable's own space overrides the one that an instruction names, so this is known only now.
     pub(super) fn require_area(&self, spot: &Spot, is_shared: bool) -> Result<(), Trap> {
         match spot.area != LOCAL && (spot.area == SHARED) == is_shared {
@@ -146,7 +69,7 @@ impl Machine<'_> {
         }
     }
 
-    fn check_read(&mut self, spot: &Spot) -> Result<(), Trap> {
+    pub(super) fn check_read(&mut self, spot: &Spot) -> Result<(), Trap> {
         self.require_area(spot, false)?;
         match self.launch.is_tracked {
             true => self.check_races(spot, Class::Read, Stamp::new(self.order.now(), self.current)),
@@ -154,7 +77,7 @@ impl Machine<'_> {
         }
     }
 
-    fn clear_payload(&mut self, len: usize) {
+    pub(super) fn clear_payload(&mut self, len: usize) {
         for bytes in &mut self.payload {
             bytes.clear();
             bytes.resize(len, 0);
@@ -162,7 +85,7 @@ impl Machine<'_> {
     }
 
     /// Reads each lane's bytes to `at` in its `stride` of the payload. Gives an origin if some were never written.
-    fn read_payload(&mut self, spot: &Spot, stride: usize, at: usize) -> Option<Origin> {
+    pub(super) fn read_payload(&mut self, spot: &Spot, stride: usize, at: usize) -> Option<Origin> {
         let (area, [bytes, masks]) = (&mut self.memory.areas[spot.area], &mut self.payload);
         let read = |from: &[u8], to: &mut [u8]| {
             spot.lanes
@@ -177,7 +100,12 @@ impl Machine<'_> {
         Some(Origin::Memory(self.current, area.address(spot.low)))
     }
 
-    fn deliver(&mut self, spot: &Spot, needs_care: bool, origin: Option<Origin>) -> Result<(), Trap> {
+    pub(super) fn deliver(
+        &mut self,
+        spot: &Spot,
+        needs_care: bool,
+        origin: Option<Origin>,
+    ) -> Result<(), Trap> {
         if needs_care || origin.is_some() {
             return self.write_payload(spot, origin);
         }

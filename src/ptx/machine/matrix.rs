@@ -1,6 +1,6 @@
 //! Gives a matrix operation its warps or warpgroups, one by one.
 
-use super::copy::PIECE;
+use super::bulk::PIECE;
 use super::findings::cells::Class;
 use super::findings::taint::{Origin, Taint};
 use super::mask::{MAX_WARPS, Mask, WARP};

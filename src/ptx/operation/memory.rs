@@ -76,6 +76,9 @@ pub enum Background {
     /// `cp.async.bulk`. The sources are the two addresses, the size, and for a copy into shared memory the
     /// address of the `mbarrier` that hears of it.
     BulkCopy { to: Access, from: Access },
+    /// `cp.async.bulk.tensor`. The sources are the tile's address, the tensor map's, the tile's corner in the
+    /// tensor, and for a copy into shared memory the address of the `mbarrier` that hears of it.
+    TileCopy { tile: Access, rank: u8 },
     /// Makes a group of what the thread has started since its last group.
     Commit(Queue),
     /// Waits for all but this many of the thread's latest groups.
@@ -117,4 +120,41 @@ pub enum AtomicKind {
     Decrement,
     Exchange,
     CompareAndSwap,
+}
+
+pub(in crate::ptx) const MAP_BYTES: usize = 128;
+pub(in crate::ptx) const MAX_RANK: usize = 5;
+
+/// A field of a tensor map. A GPU's layout of them is not published, so the executor has its own.
+#[derive(Clone, Copy)]
+pub(in crate::ptx) enum MapField {
+    Address,
+    Stride,
+    Size,
+    TileSide,
+    Step,
+    /// One less than the number of dimensions.
+    Rank,
+    Element,
+    Interleave,
+    Swizzle,
+    Fill,
+}
+
+impl MapField {
+    /// How many values it has. The innermost dimension has no stride.
+    pub fn dimensions(self) -> usize {
+        match self {
+            MapField::Stride => MAX_RANK - 1,
+            MapField::Size | MapField::TileSide | MapField::Step => MAX_RANK,
+            _ => 1,
+        }
+    }
+
+    /// The offset and the size of one value.
+    pub fn place(self, dimension: usize) -> (usize, usize) {
+        const STARTS: [usize; 10] = [0, 8, 40, 60, 80, 100, 104, 108, 112, 116];
+        let size = if matches!(self, MapField::Address | MapField::Stride) { 8 } else { 4 };
+        (STARTS[self as usize] + dimension * size, size)
+    }
 }
