@@ -26,7 +26,8 @@ use crate::tensor::evaluate::{Evaluated, evaluate};
 use crate::tensor::search::Tried;
 use crate::tensor::{self, is_operator};
 
-const MAX_LENGTH: u64 = 1 << 24;
+/// Past 2^24 elements, only some blocks of the launch run.
+const MAX_LENGTH: u64 = 1 << 36;
 
 #[derive(Args)]
 pub struct Eval {

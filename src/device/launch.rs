@@ -12,6 +12,12 @@ pub trait Device: Any + Send + Sync {
     /// Runs the kernel once on the buffers as they are. [`Launch::run`] is the way to call it.
     fn launch(&self, launch: &mut Launch) -> Result<(), RunError>;
 
+    /// The same for one of very many launches. It may leave out the search for races, unwritten values and changed
+    /// inputs.
+    fn launch_in_bulk(&self, launch: &mut Launch) -> Result<(), RunError> {
+        self.launch(launch)
+    }
+
     /// What results call the device: `cpu`, `gpu` or `host`.
     fn name(&self) -> &'static str;
 
@@ -65,7 +71,8 @@ impl Launch {
     pub fn run(&mut self, device: &dyn Device) -> Result<Vec<Unwritten>, RunError> {
         let overwritten = |buffer: &Buffer| (buffer.role == Role::InOut).then(|| buffer.bytes.clone());
         let before: Vec<Option<Vec<u8>>> = self.buffers.iter().map(overwritten).collect();
-        self.run_once(device)?;
+        self.poison(poison);
+        device.launch(self)?;
         self.check_gaps(&before)?;
         let mut unwritten = self.poisoned();
         if !unwritten.is_empty() {
@@ -87,7 +94,7 @@ impl Launch {
     /// Runs the kernel for a caller that looks at every result anyway: one that was not written is [poison].
     pub fn run_once(&mut self, device: &dyn Device) -> Result<(), RunError> {
         self.poison(poison);
-        device.launch(self)
+        device.launch_in_bulk(self)
     }
 
     fn poison(&mut self, bits: fn(Format) -> u64) {

@@ -179,6 +179,7 @@ impl Spec {
             flush_inputs: self.flush_inputs.unwrap_or(base.flush_inputs),
             flush_outputs: self.flush_outputs.unwrap_or(base.flush_outputs),
             zero_sign: self.zero_sign.unwrap_or(base.zero_sign),
+            max_length: self.max_length,
             require_ptx: self.require_ptx.clone(),
             forbid_ptx: self.forbid_ptx.clone(),
         })

@@ -94,6 +94,7 @@ pub fn check(subject: &Subject, options: &Options) -> Result<Checked> {
     // A launch's flaw is told with its length, which says more than the same flaw seen among values.
     outcome.findings.retain(|finding| probed.findings.iter().all(|flaw| flaw.kind != finding.kind));
     outcome.findings.extend(probed.findings);
+    outcome.coverage.not_tried.extend(probed.not_tried);
     if !tried.was_stopped() {
         let occurred =
             |index, _: &_| tried.summary.known.contains_key(&index) || probed.known.contains(&index);

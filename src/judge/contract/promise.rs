@@ -19,6 +19,8 @@ pub struct Contract {
     pub flush_outputs: bool,
     /// Whether the sign of a zero counts.
     pub zero_sign: bool,
+    /// The most elements that a launch may have.
+    pub max_length: Option<u64>,
     pub known: Vec<Known>,
     pub require_ptx: Vec<String>,
     pub forbid_ptx: Vec<String>,
@@ -71,6 +73,7 @@ impl Default for Contract {
             flush_inputs: false,
             flush_outputs: false,
             zero_sign: true,
+            max_length: None,
             known: Vec::new(),
             require_ptx: Vec::new(),
             forbid_ptx: Vec::new(),
