@@ -34,8 +34,8 @@ pub fn sweep(subject: &Subject, options: &Options, watch: &Watch) -> Result<Outc
     if stand_in.is_none() {
         options.turn.wait();
     }
-    let prepare =
-        || rayon::join(|| plan(kernel, options), || Generator::new(kernel, options.range.as_deref()));
+    let plan = || plan(kernel, options).inspect(|plan| plan.iter().for_each(|_| gpu::warm_up(subject)));
+    let prepare = || rayon::join(plan, || Generator::new(kernel, options.range.as_deref()));
     let ((plan, generator), checked) =
         rayon::join(prepare, || quick_check(stand_in.as_ref().unwrap_or(subject), options));
     let (plan, generator, mut checked) = (plan?, generator?, checked?);

@@ -18,6 +18,7 @@ use super::partial::Partial;
 use super::plan::Plan;
 use super::space::Space;
 use super::stops;
+use crate::device::RunError;
 use crate::elementwise::screen::Screen;
 use crate::elementwise::subject::Subject;
 use crate::format::Interval;
@@ -67,11 +68,8 @@ pub fn sweep<'a>(
                 let engine: &mut dyn Engine = if let Some(on_gpu) = &mut on_gpu { on_gpu } else { &mut host };
                 let (cells, launch_len) =
                     (&left[..engine.cells_at_once().min(left.len())], engine.launch_len());
-                match if watch.stop.load(Ordering::Relaxed) {
-                    Err(Halt::Interrupted)
-                } else {
-                    engine.screen(cells)
-                } {
+                let goes_on = !watch.stop.load(Ordering::Relaxed);
+                match if goes_on { engine.screen(cells) } else { Err(Halt::Interrupted) } {
                     Ok(counts) => {
                         let (sender, host) = (sender.clone(), host.clone());
                         scope.spawn(move |_| {
@@ -83,6 +81,8 @@ pub fn sweep<'a>(
                         (watch.progress)(done, total);
                     }
                     Err(Halt::Interrupted) => partial.was_interrupted = true,
+                    // What our own code cannot do on this GPU, the host still can.
+                    Err(Halt::Launch(_, RunError::Failed(_))) if on_gpu.is_some() => on_gpu = None,
                     Err(Halt::Launch(block, error)) => {
                         let (cell, faults) = stops::blame(subject, &host, block, error)?;
                         partial.summary.merge(faults);

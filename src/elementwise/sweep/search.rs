@@ -66,7 +66,8 @@ struct Search<'a> {
 pub fn search(subject: &Subject, generator: &Generator, options: &Options, watch: &Watch) -> Result<Partial> {
     let (start, kernel) = (Instant::now(), &subject.kernel);
     let round = RUNS_PER_CORE * rayon::current_num_threads().min(MAX_CORES);
-    let machine = gpu::open(subject);
+    // Another process would take longer over each small launch than the host takes to screen it.
+    let machine = subject.device.gpu().and_then(|_| gpu::open(subject));
     // A narrower format's binade is too short for long runs to be smooth.
     let is_wide = kernel.inputs.contains(&Format::F64);
     let run_length = if machine.is_some() && is_wide { GPU_RUN } else { CPU_RUN };

@@ -5,13 +5,13 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use anyhow::{Context, Result};
-use cudarc::driver::{CudaFunction, CudaModule, CudaSlice, CudaStream, DevicePtr};
+use cudarc::driver::{CudaFunction, CudaModule, CudaSlice, CudaStream, result, sys};
 use cudarc::nvrtc::Ptx;
 
 use super::layout::suits;
 use super::machine::{BLOCK, Machine, STREAMS};
-use crate::device::gpu::{Geometry, Gpu, GpuDevice, launch};
-use crate::device::{Launch, RunError};
+use crate::device::gpu::{Geometry, Gpu, launch};
+use crate::device::{Device, Launch, RunError};
 use crate::elementwise::subject::Subject;
 
 static NATIVE: &[u8] = include_bytes!("../../../../kernels/sweep/native.fatbin");
@@ -27,16 +27,32 @@ struct Resources {
 }
 
 struct Driver<'a> {
-    device: &'a GpuDevice,
+    gpu: Arc<Gpu>,
+    /// A kernel on that GPU, or an operator whose process can reach its memory.
+    device: &'a dyn Device,
     resources: MutexGuard<'static, Resources>,
+}
+
+/// The GPU that can screen the kernel's results, with our code loaded, if there is one.
+fn resources(subject: &Subject) -> Option<(Arc<Gpu>, &'static Mutex<Resources>)> {
+    static RESOURCES: OnceLock<Option<Mutex<Resources>>> = OnceLock::new();
+    let is_there = subject.device.gpu().is_some()
+        || subject.device.child().is_some_and(|child| child.takes_gpu_memory());
+    let gpu = (is_there && suits(&subject.kernel)).then(Gpu::shared)?.ok()??;
+    let resources = RESOURCES.get_or_init(|| Resources::new(&gpu).ok().map(Mutex::new)).as_ref()?;
+    Some((gpu, resources))
+}
+
+/// Does the slow part of [`open`] ahead of it.
+pub fn warm_up(subject: &Subject) {
+    resources(subject);
 }
 
 /// The kernel's GPU, for one sweep at a time. Without one that suits the kernel and takes our code, the host screens.
 pub fn open(subject: &Subject) -> Option<Box<dyn Machine + '_>> {
-    static RESOURCES: OnceLock<Option<Mutex<Resources>>> = OnceLock::new();
-    let device = subject.device.gpu().filter(|_| suits(&subject.kernel))?;
-    let resources = RESOURCES.get_or_init(|| Resources::new(&device.gpu).ok().map(Mutex::new)).as_ref()?;
-    Some(Box::new(Driver { device, resources: resources.lock().unwrap_or_else(PoisonError::into_inner) }))
+    let (gpu, resources) = resources(subject)?;
+    let resources = resources.lock().unwrap_or_else(PoisonError::into_inner);
+    Some(Box::new(Driver { gpu, device: &*subject.device, resources }))
 }
 
 impl Resources {
@@ -58,8 +74,14 @@ impl Machine for Driver<'_> {
         let Resources { streams, memory, start, .. } = &mut *self.resources;
         if memory.len() < bytes {
             // The next kernel's tables may be a little larger.
-            *memory = streams[0].alloc_zeros(bytes + bytes / 8).context("cannot allocate on the GPU")?;
-            *start = memory.device_ptr(&streams[0]).0;
+            let len = bytes + bytes / 8;
+            self.gpu.context.bind_to_thread()?;
+            // SAFETY: the slice owns the new bytes, and each region is written before it is read. Memory from a
+            // stream's pool could not be shared with another process.
+            *memory = unsafe {
+                *start = result::malloc_sync(len).context("cannot allocate on the GPU")?;
+                streams[0].upgrade_device_ptr(*start, len)
+            };
         }
         Ok(*start)
     }
@@ -101,11 +123,27 @@ impl Machine for Driver<'_> {
         unsafe { launch(&entries[entry], &streams[stream], geometry, params) }
     }
 
-    fn launch_subject(&mut self, stream: usize, launch: &Launch, addresses: &[u64]) -> Result<()> {
-        self.device.enqueue(&self.resources.streams[stream], launch, addresses)
+    fn launch_subject(&mut self, stream: usize, launch: &Launch, addresses: &[u64]) -> Result<(), RunError> {
+        let (stream, start) = (&self.resources.streams[stream], self.resources.start);
+        if let Some(device) = self.device.gpu() {
+            return Ok(device.enqueue(stream, launch, addresses)?);
+        }
+        let child = self.device.child().context("the kernel is not on the GPU")?;
+        let mut handle = sys::CUipcMemHandle { reserved: [0; 64] };
+        // SAFETY: `start` is that of an allocation, and this writes only the handle.
+        unsafe { sys::cuIpcGetMemHandle(&mut handle, start) }
+            .result()
+            .context("cannot share the GPU's memory")?;
+        self.gpu.wait(stream)?;
+        let offsets: Vec<u64> = addresses.iter().map(|address| address - start).collect();
+        child.launch_on_gpu(launch, bytemuck::cast(handle.reserved), &offsets)
+    }
+
+    fn is_remote(&self) -> bool {
+        self.device.gpu().is_none()
     }
 
     fn wait(&mut self) -> Result<(), RunError> {
-        self.resources.streams.iter().try_for_each(|stream| self.device.gpu.wait(stream))
+        self.resources.streams.iter().try_for_each(|stream| self.gpu.wait(stream))
     }
 }

@@ -10,13 +10,13 @@ use itertools::Itertools;
 use super::layout::Layout;
 use super::machine::{BLOCK, Machine, Pointer, STREAMS};
 use super::tables::{Arrays, Queue, SweepTables, TOTALS_COPIES};
-use crate::device::RunError;
-use crate::elementwise::batch::bare_launch;
+use crate::device::{Launch, RunError};
+use crate::elementwise::batch::{Batch, bare_launch};
 use crate::elementwise::sweep::counts::{CellCounts, Count, Counts, Doubt, MAX_DOUBTS, Totals};
 use crate::elementwise::sweep::engine::{Engine, Halt};
 use crate::elementwise::sweep::plan::Plan;
 use crate::elementwise::sweep::space::TILE;
-use crate::format::{Format, Interval};
+use crate::format::{Case, Format, Interval};
 use crate::kernel::Kernel;
 
 /// In f32, two streams' inputs and results then take 32 MiB of an H100's 50 MB of L2 cache.
@@ -61,7 +61,8 @@ impl<'a> GpuEngine<'a> {
     pub fn new(kernel: &'a Kernel, plan: &'a Plan, mut machine: Box<dyn Machine + 'a>) -> Result<Self> {
         let space = &plan.space;
         // A chunk at an end of the range is run whole, so a narrow range has short ones.
-        let longest = CHUNK.min((space.count(space.whole()) / 8).next_power_of_two());
+        let longest = if machine.is_remote() { space.cell_size() } else { CHUNK };
+        let longest = longest.min((space.count(space.whole()) / 8).next_power_of_two());
         let chunk = longest.max(u64::from(TILE * SLABS)).min(space.cell_size()).min(space.longest_launch);
         let layout = Layout::new(kernel, chunk as usize);
         let tiles = (space.whole().count() as u64).div_ceil((TILE * BLOCK).into()) as usize * BLOCK as usize;
@@ -69,7 +70,7 @@ impl<'a> GpuEngine<'a> {
         let totals_size = TOTALS_COPIES * size_of::<Totals>();
         // A new length for each filling of a queue saves clearing one in between.
         let sums_size = totals_size + count_of_counts(plan) * size_of::<Count>() + 8 + 4 * MAX_CHUNKS;
-        let queue_len = QUEUED_CHUNKS * longest as usize;
+        let queue_len = (QUEUED_CHUNKS * CHUNK.min(longest) as usize).max(chunk as usize);
 
         let [at_arrays, tile_segments, totals, doubts, buffers, queues] = machine.regions([
             arrays.bytes.len(),
@@ -150,7 +151,17 @@ impl<'a> GpuEngine<'a> {
         unsafe { self.machine.launch(entry, stream, self.chunk as u32 / TILE / slabs, &params) }
     }
 
-    fn enqueue(&mut self, chunks: &[Interval]) -> Result<()> {
+    /// A launch of the kernel on one chunk. Another process must be told of the buffers too, but not what is in them.
+    fn describe_launch(&self, scalars: &Case) -> Launch {
+        if !self.machine.is_remote() {
+            return bare_launch(self.kernel, self.layout.len, scalars);
+        }
+        let mut launch = Batch::new(self.kernel, self.layout.len, scalars).launch;
+        launch.buffers.iter_mut().for_each(|buffer| buffer.bytes = Vec::new());
+        launch
+    }
+
+    fn enqueue(&mut self, chunks: &[Interval]) -> Result<(), RunError> {
         let addresses = self.streams.map(|(base, _)| self.layout.addresses(base));
         let mut launch = None;
         for (place, chunk) in chunks.iter().enumerate() {
@@ -165,8 +176,7 @@ impl<'a> GpuEngine<'a> {
             }
             let scalars = self.kernel.launch_key(&self.plan.space.case(chunk.first as u32));
             launch.take_if(|(own, _)| *own != scalars);
-            let (_, launch) =
-                launch.get_or_insert_with(|| (scalars, bare_launch(self.kernel, self.layout.len, &scalars)));
+            let (_, launch) = launch.get_or_insert_with(|| (scalars, self.describe_launch(&scalars)));
             self.machine.launch_subject(stream, launch, &addresses[stream])?;
             self.advance(stream, queue, Some(chunk), next)?;
             if next.is_none() || (turn + 1) % self.per_filling == 0 {
@@ -220,7 +230,7 @@ impl Engine for GpuEngine<'_> {
     fn cells_at_once(&self) -> usize {
         // Special values of a second argument leave doubts in every cell. MPFR takes those of one batch during the next.
         let chunks = CHUNKS_AT_ONCE / if self.kernel.inputs.len() > 1 { 8 } else { 1 };
-        (chunks * self.chunk / self.plan.space.cell_size()).max(1) as usize
+        (chunks * self.chunk.min(CHUNK) / self.plan.space.cell_size()).max(1) as usize
     }
 
     fn launch_len(&self) -> u64 {

@@ -37,7 +37,12 @@ pub trait Machine {
     ) -> Result<()>;
 
     /// Queues the kernel under test, on the buffers at `addresses`.
-    fn launch_subject(&mut self, stream: usize, launch: &Launch, addresses: &[u64]) -> Result<()>;
+    fn launch_subject(&mut self, stream: usize, launch: &Launch, addresses: &[u64]) -> Result<(), RunError>;
+
+    /// Whether the kernel under test is in another process, where each launch costs far more.
+    fn is_remote(&self) -> bool {
+        false
+    }
 
     fn wait(&mut self) -> Result<(), RunError>;
 }

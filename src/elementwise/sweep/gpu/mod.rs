@@ -10,6 +10,6 @@ pub mod machine;
 mod runs;
 mod tables;
 
-pub use driver::open;
+pub use driver::{open, warm_up};
 pub use engine::GpuEngine;
 pub use runs::GpuRuns;

@@ -75,7 +75,7 @@ impl<'a> GpuRuns<'a> {
         Ok(screens.iter().zip(records).map(|(screen, record)| screen.case(unpack(record).1.into())).collect())
     }
 
-    fn enqueue(&mut self, first: usize, screens: &[LocalScreen]) -> Result<()> {
+    fn enqueue(&mut self, first: usize, screens: &[LocalScreen]) -> Result<(), RunError> {
         let count = screens.len() as u32 * self.tables.run_length;
         let (own, records) = (self.screens.after(first), self.records.after(first));
         let params = [bytes_of(&self.tables), bytes_of(&own), bytes_of(&records)];
@@ -87,6 +87,6 @@ impl<'a> GpuRuns<'a> {
         let len = (count as usize).next_multiple_of(self.kernel.whole_blocks());
         let subject = bare_launch(self.kernel, len, &self.kernel.launch_key(&screens[0].first));
         self.machine.launch_subject(0, &subject, &self.layout.addresses(self.tables.buffers.address))?;
-        launch(&mut *self.machine, "find_worst")
+        Ok(launch(&mut *self.machine, "find_worst")?)
     }
 }

@@ -81,10 +81,10 @@ impl Machine for Emulated<'_> {
             .context(entry)
     }
 
-    fn launch_subject(&mut self, _: usize, launch: &Launch, addresses: &[u64]) -> Result<()> {
+    fn launch_subject(&mut self, _: usize, launch: &Launch, addresses: &[u64]) -> Result<(), RunError> {
         let params = launch
             .encode(|buffer| addresses[buffer] + u64::from(buffer + 1 == addresses.len()) * self.stray_bytes);
-        self.run(self.subject, launch.grid[0], launch.block[0], &params)
+        Ok(self.run(self.subject, launch.grid[0], launch.block[0], &params)?)
     }
 
     fn wait(&mut self) -> Result<(), RunError> {
