@@ -22,6 +22,9 @@ const STILL_BITS: i32 = 50;
 /// Whole powers up to this are as tame as a product.
 const TAME_POWER: i32 = 16;
 
+/// Besides those that select or round, these jump away from any landmark. A negative number has only whole powers.
+const JUMPING: [&str; 3] = ["fmod", "remainder", "pow"];
+
 /// The steps between the samples of something that is known to be smooth.
 const STEPS: u32 = 6;
 
@@ -84,8 +87,12 @@ impl Run {
                 for (a, b) in operands.iter().zip(&ranges).tuple_combinations() {
                     self.order([a.0, b.0], [a.1, b.1])?;
                 }
-                // Unknown stands for a jump, or for an isolated value among NaNs.
-                let result = Some(function.evaluate(&ranges)).filter(|result| !result.is_unknown())?;
+                let result = function.evaluate(&ranges);
+                // Of a smooth function, the oracle may only have been given too wide an interval.
+                let may_jump = function.selects_or_rounds || JUMPING.contains(&function.name);
+                if may_jump && result.is_unknown() {
+                    return None;
+                }
                 // A steep function makes a spike of the place where its operand turns back.
                 let has_no_spike = is_steady(&result)
                     || operands.iter().all(|operand| self.is_even(operand))

@@ -134,7 +134,8 @@ pub fn finish(
     narrowed.broken.values_mut().for_each(|tally| *tally = Tally::one(format, tally.witness.clone()));
     // `describe` puts in the true extents and coverage.
     let mut outcome = conclude(subject, generator, &narrowed, true)?;
-    (partial.notes, partial.not_tried) = (outcome.notes.clone(), outcome.coverage.not_tried.clone());
+    partial.notes.append(&mut outcome.notes);
+    partial.not_tried = outcome.coverage.not_tried.clone();
     if let Some(Checked { outcome: checked, fusing_note, .. }) = checked {
         let is_news = |finding: &Finding| {
             !finding.kind.is_of_the_contract() && !narrowed.broken.contains_key(&finding.kind)

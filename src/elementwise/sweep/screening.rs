@@ -63,6 +63,7 @@ pub fn sweep<'a>(
     let has_failed = &AtomicBool::new(false);
     rayon::in_place_scope(|scope| {
         let mut on_gpu = gpu().map(|machine| GpuEngine::new(&subject.kernel, plan, machine)).transpose()?;
+        let is_on_gpu = on_gpu.is_some() || subject.device.gpu().is_some();
         for mut left in [&safe[..], &risky[..]] {
             while !left.is_empty() && partial.is_complete() && !has_failed.load(Ordering::Relaxed) {
                 let engine: &mut dyn Engine = if let Some(on_gpu) = &mut on_gpu { on_gpu } else { &mut host };
@@ -71,6 +72,11 @@ pub fn sweep<'a>(
                 let goes_on = !watch.stop.load(Ordering::Relaxed);
                 match if goes_on { engine.screen(cells) } else { Err(Halt::Interrupted) } {
                     Ok(counts) => {
+                        if is_on_gpu && on_gpu.is_none() {
+                            partial.notes = vec![
+                                "the host screened results that came from the GPU, which is slow".into(),
+                            ];
+                        }
                         let (sender, host) = (sender.clone(), host.clone());
                         scope.spawn(move |_| {
                             let part = confirm(subject, &host, launch_len, options, cells, counts);

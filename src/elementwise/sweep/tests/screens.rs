@@ -11,10 +11,12 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 /// One binade of each sort: tiny, ordinary, and in the tails that oscillate, overflow or vanish.
-const RANGES: [&str; 7] = [
+const RANGES: [&str; 9] = [
     "-1.1e38..-1e38",
     "-3e5..-2.7e5",
     "-60..-33",
+    "-3.9..-2.1",
+    "-0.49..-0.26",
     "1e-30..1.1e-30",
     "0.26..0.49",
     "130..250",
