@@ -60,6 +60,8 @@ impl LocalScreen {
         admits: impl Fn(&Case) -> bool,
     ) -> Option<LocalScreen> {
         let format = subject.kernel.inputs[varying];
+        let count =
+            subject.kernel.contract.max_length.map_or(count, |most| count.min(1 << most.max(1).ilog2()));
         let binade_mask = (1 << (format.precision() - 1)) - 1;
         let widest = span_bits.min(format.precision() - 2);
         for span in (0..=widest)

@@ -67,7 +67,11 @@ pub fn search(subject: &Subject, generator: &Generator, options: &Options, watch
     let (start, kernel) = (Instant::now(), &subject.kernel);
     let round = RUNS_PER_CORE * rayon::current_num_threads().min(MAX_CORES);
     // Another process would take longer over each small launch than the host takes to screen it.
-    let machine = subject.device.gpu().and_then(|_| gpu::open(subject));
+    let machine = subject
+        .device
+        .gpu()
+        .filter(|_| kernel.contract.max_length.is_none())
+        .and_then(|_| gpu::open(subject));
     // A narrower format's binade is too short for long runs to be smooth.
     let is_wide = kernel.inputs.contains(&Format::F64);
     let run_length = if machine.is_some() && is_wide { GPU_RUN } else { CPU_RUN };

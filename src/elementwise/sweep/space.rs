@@ -50,6 +50,8 @@ impl Space {
                 longest_launch = 1 << taken;
             }
         }
+        let most = kernel.contract.max_length.map_or(u64::MAX, |most| 1 << most.max(TILE.into()).ilog2());
+        let longest_launch = most.min(longest_launch);
         Some(Space { formats, shifts, range, longest_launch, bits })
     }
 

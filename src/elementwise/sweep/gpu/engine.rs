@@ -113,7 +113,11 @@ impl<'a> GpuEngine<'a> {
         let is_f32 = kernel.inputs == [Format::F32] && kernel.output == Format::F32;
         let is_aligned =
             space.range.first.is_multiple_of(chunk) && (space.range.last + 1).is_multiple_of(chunk);
-        let advance = if is_f32 && is_aligned { ("advance_f32", SLABS) } else { ("advance", 1) };
+        let advance = if is_f32 && is_aligned && chunk >= u64::from(TILE * SLABS) {
+            ("advance_f32", SLABS)
+        } else {
+            ("advance", 1)
+        };
         let per_filling = queue_len / chunk as usize;
         Ok(GpuEngine {
             kernel,

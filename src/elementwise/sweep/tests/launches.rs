@@ -103,3 +103,11 @@ fn one_accepted_unwritten_element_excuses_no_more() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn no_launch_is_longer_than_the_contract_allows() -> Result<()> {
+    let subject = unruly("x", "max_length = 10000", |x, index, _| Ok((index < 10_000).then_some(x)))?;
+    let outcome = swept(&subject, &options(RANGE))?;
+    assert!(outcome.passed() && outcome.exhaustive);
+    Ok(())
+}
