@@ -186,6 +186,8 @@ fn scan(text: &str) -> (Token<'_>, usize) {
     let name_end = |from: usize| from + bytes[from..].iter().take_while(|&&byte| is_name_byte(byte)).count();
     match bytes {
         [] => (Token::End, 0),
+        // The dimensions of a tensor or texture.
+        [b'.', b'1'..=b'5', b'd', ..] => (Token::Dotted(&text[1..name_end(1)]), name_end(1)),
         [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => {
             let mut end = name_end(0);
             if bytes.get(end) == Some(&b'.') {
