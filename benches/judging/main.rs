@@ -92,8 +92,8 @@ fn main() -> Result<()> {
         if !std::env::args().any(|arg| arg == "--gpu") {
             print!("  host {:.0} ms", milliseconds(|| Ok(oracle.assess(case, &outputs)))?);
         }
-        if let Some(gpu) = &gpu {
-            let oracle = oracle.on_gpu(gpu.clone());
+        if gpu.is_some() {
+            let oracle = oracle.using_gpu();
             let mut assess = oracle.upload(case, &outputs)?;
             let times = (0..10).map(|_| milliseconds(&mut assess)).collect::<Result<Vec<_>>>()?;
             let (best, torch) = (times.iter().copied().fold(f64::MAX, f64::min), baselines[number]);

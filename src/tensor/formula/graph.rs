@@ -8,8 +8,11 @@ use crate::oracle::{Expr, Relation};
 
 pub const MAX_DIMS: usize = 8;
 
-/// Ten times the largest of the catalog. It also bounds how deep an evaluation recurses.
+/// Ten times the largest of the catalog.
 const MAX_NODES: usize = 600;
+
+/// MPFR's evaluation recurses this deep.
+const MAX_HEIGHT: usize = 200;
 
 /// A set of dimensions, by their indices.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -234,10 +237,17 @@ impl Graph {
     }
 
     pub(super) fn check_size(&self) -> Result<(), String> {
-        match self.nodes.len() <= MAX_NODES {
-            true => Ok(()),
-            false => Err(format!("a formula may have at most {MAX_NODES} different terms")),
+        let mut heights: Vec<usize> = Vec::new();
+        for node in &self.nodes {
+            heights.push(1 + node.operands.iter().map(|&operand| heights[operand]).max().unwrap_or(0));
         }
+        if heights.iter().any(|&height| height > MAX_HEIGHT) {
+            return Err(format!("a formula may chain at most {MAX_HEIGHT} operations"));
+        }
+        if self.nodes.len() > MAX_NODES {
+            return Err(format!("a formula may have at most {MAX_NODES} different terms"));
+        }
+        Ok(())
     }
 
     /// For each node, whether one of `roots` depends on it.

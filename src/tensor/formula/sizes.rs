@@ -12,6 +12,9 @@ pub const MAX_ELEMENTS: usize = 1 << 28;
 /// The most [work](Formula::work) of one case: a product of two matrices of 8,192 by 8,192 is within it.
 pub const MAX_WORK: u64 = 1 << 40;
 
+/// Each takes 24 bytes.
+const MAX_STEP: usize = 1 << 26;
+
 impl Product {
     fn size(&self, sizes: &[usize]) -> usize {
         self.dims.iter().fold(self.factor, |size, &dim| size.saturating_mul(sizes[dim]))
@@ -79,8 +82,39 @@ impl Formula {
             let count = tensor.dim_set().count(sizes);
             ensure!(count <= MAX_ELEMENTS, "`{}` may have at most {MAX_ELEMENTS} elements", tensor.name);
         }
+        ensure!(
+            self.largest_step(sizes) <= MAX_STEP,
+            "these sizes give a step of `{self}` more than {MAX_STEP} elements that must be held at once"
+        );
         ensure!(self.work(sizes) <= MAX_WORK, "these sizes take more than 2^40 operations to judge");
         Ok(())
+    }
+
+    /// The most terms of one sum, or results that others share, at one position of the independent dimensions.
+    fn largest_step(&self, sizes: &[usize]) -> usize {
+        let (graph, independent) = (&self.graph, self.independent());
+        let held = graph.nodes.iter().enumerate().flat_map(|(id, node)| match node.op {
+            Op::Reduce(_, over) => graph
+                .factors(id)
+                .into_iter()
+                .flatten()
+                .map(|factor| graph.dims(factor))
+                .chain([over, node.dims])
+                .collect(),
+            Op::Cumsum { .. } => vec![node.dims],
+            _ => {
+                let computed = node
+                    .operands
+                    .iter()
+                    .map(|&operand| &graph.nodes[operand])
+                    .filter(|operand| !operand.operands.is_empty());
+                computed
+                    .map(|operand| operand.dims)
+                    .filter(|&dims| dims != node.dims || matches!(node.op, Op::At(_)))
+                    .collect::<Vec<_>>()
+            }
+        });
+        held.map(|dims| (dims - independent).count(sizes)).max().unwrap_or(0)
     }
 
     /// Roughly the nanoseconds that one core takes to judge a case in f32, and the operations of a kernel.
@@ -113,7 +147,7 @@ impl Formula {
         }
         let judging = self.outputs.iter().map(|output| {
             (output.dim_set().count(sizes) as u64).saturating_mul(if output.role == Role::Code {
-                30
+                10
             } else {
                 4
             })

@@ -60,6 +60,8 @@ fn sizes_follow_from_shapes() {
     let clash = matmul.sizes_of(&[vec![2, 3], vec![4, 5]].map(|shape| Array::zeros(Format::F16, shape)), &[]);
     assert_eq!(clash.unwrap_err().to_string(), "`b` has 4 for `k`, which is 3 elsewhere");
     assert!(matmul.check_sizes(&[1 << 14; 3]).is_err() && matmul.check_sizes(&[1 << 13; 3]).is_ok());
+    let pairs = Formula::parse("x[i], y[j] -> total: sum[i,j](abs(x - y))").unwrap();
+    assert!(pairs.check_sizes(&[1 << 17; 2]).unwrap_err().to_string().contains("held at once"));
     assert_eq!(matmul.independent().iter().collect::<Vec<_>>(), [0, 2]);
 }
 
@@ -89,5 +91,7 @@ fn a_mistake_is_named_with_its_place() {
         assert!(refusal(text).contains(due), "{text}: {}", refusal(text));
     }
     assert!(refusal(&format!("x -> y: {}x", "(".repeat(200))).contains("nest at most"));
-    assert!(refusal(&format!("x -> y: x{}", " + x".repeat(700))).contains("different terms"));
+    assert!(refusal(&format!("x -> y: x{}", " + x".repeat(700))).contains("chain at most"));
+    let terms: String = (0..400).map(|term| format!("t{term} = x + {term};")).collect();
+    assert!(refusal(&format!("x -> y: {terms} x")).contains("different terms"));
 }

@@ -24,8 +24,9 @@ pub const EFFORTS: [Effort; 3] = [
     Effort { precision: 1300, careful: true },
 ];
 
-/// The most elementwise values that are remembered, at about 200 bytes each.
+/// The most elementwise values that are remembered, at about 200 bytes each; and of sums, between two elements.
 const MAX_RECENT: usize = 1 << 16;
+const MAX_TOTALS: usize = 1 << 20;
 
 #[derive(Clone)]
 pub struct Enclosed {
@@ -59,6 +60,10 @@ impl<'a> Exact<'a> {
     }
 
     pub fn element(&mut self, output: usize, index: usize) -> Enclosed {
+        // A row of running sums may be longer than that, and is needed for as many elements.
+        if self.totals.len() > MAX_TOTALS.max(2 * self.case.sizes.iter().max().unwrap_or(&0)) {
+            self.totals.clear();
+        }
         let (formula, mut position) = (&self.plan.formula, Position::default());
         locate(&mut position, index, &formula.outputs[output].dims, self.case.sizes);
         self.value(formula.roots[output], &position)
@@ -235,8 +240,7 @@ fn nearest(real: &Real, guess: f64) -> f64 {
 }
 
 fn is_held_by(format: Format, value: f64) -> bool {
-    let bits = format.nearest(value);
-    format.to_f64(bits) == value && !format.is_subnormal(bits)
+    format.to_f64(format.nearest(value)) == value
 }
 
 fn unary(op: Unary, x: &Real) -> Real {

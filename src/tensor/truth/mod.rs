@@ -14,6 +14,8 @@ mod plan;
 mod rule;
 mod screen;
 mod settings;
+mod settle;
+mod sieve;
 mod sifted;
 mod target;
 #[cfg(test)]

@@ -1,35 +1,33 @@
 //! Judges a kernel's outputs: by the screen where that is sure, and by MPFR elsewhere.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
-use rug::Float;
 
 use super::assessment::{Assessment, Element, Standing};
 use super::estimate::Estimate;
-use super::exact::{EFFORTS, Enclosed, Exact};
 use super::gpu::{self, Cuda, Modules, Session};
 use super::lanes::{self, Run};
 use super::plan::Plan;
 use super::screen::{self, STRIP};
 use super::settings::{Case, Settings};
+use super::settle::Settler;
+use super::sieve::{NEEDS_A_LOOK, UNPROMISED, VACUOUS, sift_all};
 use super::sifted::{Place, Sifted};
-use super::target::{Aim, NEEDS_A_LOOK, Target, UNPROMISED, VACUOUS, sift_all};
-use crate::device::gpu::Gpu;
-use crate::format::{Format, ldexp};
+use super::target::Target;
+
+use crate::format::Format;
 use crate::judge::Kind;
 use crate::tensor::array::Array;
 use crate::tensor::formula::Formula;
-
-/// MPFR's enclosure must be this much narrower than the error's unit.
-const SHARPNESS: f64 = 1.0 / (1 << 30) as f64;
 
 /// How much dearer MPFR is than the screen.
 const EXACT_WORK: u64 = 100;
 
 /// The fewest elements that MPFR takes on as one task, since each task computes shared sums again.
 const EXACT_TASK: usize = 1 << 14;
+const MAX_EXACT_TASKS: usize = 16;
 
 /// From this much work on, a case is worth copying to a GPU and assembling kernels for.
 const GPU_WORK: u64 = 1 << 27;
@@ -77,10 +75,10 @@ impl Oracle {
         })
     }
 
-    /// Has large cases screened on a GPU, if the formula can be.
-    pub fn on_gpu(self, gpu: Arc<Gpu>) -> Oracle {
+    /// Has large cases screened on the GPU, if there is one and it has all that the formula needs.
+    pub fn using_gpu(self) -> Oracle {
         let can_screen = self.is_screened && gpu::can_screen(&self.plan, &self.targets);
-        Oracle { gpu: can_screen.then(|| Modules::new(gpu)), ..self }
+        Oracle { gpu: can_screen.then(Modules::default), ..self }
     }
 
     /// Copies a case to the GPU. Gives what assesses it there, as often as it is called.
@@ -119,9 +117,10 @@ impl Oracle {
         let mut all: Vec<_> =
             outputs.iter().map(|output| vec![(Standing::Undecided, 0.0); output.len()]).collect();
         let parts = self.sift(case, outputs, true);
-        let settled = self.settle(case, outputs, &open_places(&parts), false);
-        let settled =
-            settled.iter().map(|each| ((each.output, each.index), each.standing, each.measure.ulp as f32));
+        let take = |all: &mut Vec<_>, each: Element| {
+            all.push(((each.output, each.index), each.standing, each.measure.ulp as f32))
+        };
+        let settled = self.settle(case, outputs, &open_places(&parts), false, take).into_iter().flatten();
         for ((output, index), standing, error) in
             parts.into_iter().flat_map(|part| part.standings).chain(settled)
         {
@@ -132,11 +131,10 @@ impl Oracle {
 
     /// One element by MPFR, with its `want` correctly rounded.
     pub fn confirm(&self, case: Case, outputs: &[Array], output: usize, index: usize) -> Element {
-        let element = self.settle(case, outputs, &[(output, index)], true)[0];
+        let element = self.element(case, outputs, (output, index));
         let flushed = self.flushed(case).filter(|_| element.standing == Standing::Broken(Kind::Ulp));
-        let again = flushed.map(|inputs| {
-            self.settle(Case { inputs: &inputs, ..case }, outputs, &[(output, index)], false)[0]
-        });
+        let again =
+            flushed.map(|inputs| self.element(Case { inputs: &inputs, ..case }, outputs, (output, index)));
         match again {
             Some(again) if again.standing == Standing::Within => {
                 Element { standing: Standing::Broken(Kind::Flush), ..element }
@@ -152,38 +150,37 @@ impl Oracle {
             let array = Array::zeros(target.format, shape);
             Want { is_promised: vec![true; array.len()], array }
         };
-        let mut wants: Vec<_> = self.targets.iter().zip(shapes).map(blank).collect();
-        let mut set = |(output, index): Place, bits: Option<u64>| {
-            let want = &mut wants[output];
-            want.array.set(index, bits.unwrap_or_else(|| want.array.format.nearest(f64::NAN)));
-            want.is_promised[index] = bits.is_some();
-        };
-        let mut open = Vec::new();
-        if self.is_screened {
-            let visit = |(known, open): &mut (Vec<_>, Vec<_>), output: usize, first: usize, run: Run| {
-                let target = &self.targets[output];
-                for lane in 0..run.len() {
-                    let (Estimate { value, slack, doubt }, place) = (run.get(lane), (output, first + lane));
-                    let [low, high] =
-                        [value - doubt, value + doubt].map(|end| target.format.to_f64(target.want(end)));
-                    match target.is_promised(value, slack) {
-                        true if low != high && value.is_finite() => open.push(place),
-                        is_promised => known.push((place, is_promised.then(|| target.want(value)))),
-                    }
-                }
-            };
-            for (known, unknown) in screen::outputs(&self.plan, case, visit) {
-                known.into_iter().for_each(|(place, bits)| set(place, bits));
-                open.extend(unknown);
+        let wants: Mutex<Vec<_>> = Mutex::new(self.targets.iter().zip(shapes).map(blank).collect());
+        let set = |output: usize, first: usize, all: &[Option<u64>]| {
+            let want = &mut wants.lock().unwrap_or_else(PoisonError::into_inner)[output];
+            for (index, bits) in (first..).zip(all) {
+                want.array.set(index, bits.unwrap_or_else(|| want.array.format.nearest(f64::NAN)));
+                want.is_promised[index] = bits.is_some();
             }
+        };
+        let visit = |open: &mut Vec<Place>, output: usize, first: usize, run: Run| {
+            let (target, all) = (&self.targets[output], &mut [None; STRIP][..run.len()]);
+            for (lane, bits) in all.iter_mut().enumerate() {
+                let Estimate { value, slack, doubt } = run.get(lane);
+                let [low, high] =
+                    [value - doubt, value + doubt].map(|end| target.format.to_f64(target.want(end)));
+                *bits = target.is_promised(value, slack).then(|| target.want(value));
+                open.extend(
+                    (bits.is_some() && low != high && value.is_finite()).then_some((output, first + lane)),
+                );
+            }
+            set(output, first, all);
+        };
+        let open = if self.is_screened {
+            screen::outputs(&self.plan, case, visit).concat()
         } else {
-            open = self.all_places(case);
-        }
-        for element in self.settle(case, &[], &open, true) {
+            self.all_places(case)
+        };
+        self.settle(case, &[], &open, true, |(), element| {
             let is_known = !matches!(element.standing, Standing::Unpromised | Standing::Undecided);
-            set((element.output, element.index), is_known.then_some(element.want));
-        }
-        wants
+            set(element.output, element.index, &[is_known.then_some(element.want)]);
+        });
+        wants.into_inner().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn all_places(&self, case: Case) -> Vec<Place> {
@@ -199,7 +196,7 @@ impl Oracle {
             let (target, got) = (&self.targets[output], &outputs[output]);
             let errors = &mut [0.0; STRIP][..truths.len()];
             lanes::decode(got, first, 1, errors);
-            sift_all(*target, truths, errors);
+            sift_all(target.sieve, truths, errors);
             let mut worst = part.assessment.worst.map_or(NEEDS_A_LOOK, |worst| worst.measure.ulp);
             for (lane, &error) in errors.iter().enumerate() {
                 let settled = if error == UNPROMISED {
@@ -227,9 +224,10 @@ impl Oracle {
     pub(super) fn conclude(&self, case: Case, outputs: &[Array], parts: Vec<Sifted>) -> Assessment {
         let mut assessment = Assessment::default();
         parts.iter().for_each(|part| assessment.merge(&part.assessment));
-        self.settle(case, outputs, &open_places(&parts), false)
+        let take = |part: &mut Assessment, element| part.add(&element);
+        self.settle(case, outputs, &open_places(&parts), false, take)
             .iter()
-            .for_each(|element| assessment.add(element));
+            .for_each(|part| assessment.merge(part));
         if assessment.broken.contains_key(&Kind::Ulp)
             && let Some(inputs) = self.flushed(case)
             && self.assess(Case { inputs: &inputs, ..case }, outputs).broken.is_empty()
@@ -258,69 +256,33 @@ impl Oracle {
         Some(case.inputs.iter().map(flush).collect())
     }
 
-    /// Judges these elements by MPFR. Where it `rounds`, it goes on until each one's `want` is certain too.
-    fn settle(&self, case: Case, outputs: &[Array], places: &[Place], rounds: bool) -> Vec<Element> {
+    /// One element by MPFR, with its `want` correctly rounded.
+    fn element(&self, case: Case, outputs: &[Array], place: Place) -> Element {
+        Settler::new(&self.plan, &self.targets, case, outputs).settle(place, true)
+    }
+
+    /// Has MPFR judge these elements, and hands each to `take` with the state of its task.
+    fn settle<T: Default + Send>(
+        &self,
+        case: Case,
+        outputs: &[Array],
+        places: &[Place],
+        rounds: bool,
+        take: impl Fn(&mut T, Element) + Sync,
+    ) -> Vec<T> {
         let task = |places: &[Place]| {
-            let mut attempts = EFFORTS.map(|effort| Exact::new(&self.plan, case, outputs, effort));
-            let settle = |&(output, index): &Place| {
-                let (target, got) =
-                    (&self.targets[output], outputs.get(output).map_or(0, |got| got.get(index)));
-                let mut best = None;
-                for attempt in &mut attempts {
-                    let (element, is_rounded) = decide(target, index, &attempt.element(output, index), got);
-                    best = Some(element);
-                    if element.standing != Standing::Undecided && (is_rounded || !rounds) {
-                        break;
-                    }
-                }
-                best.expect("there is an attempt")
-            };
-            places.iter().map(settle).collect::<Vec<_>>()
+            let (mut settler, mut state) =
+                (Settler::new(&self.plan, &self.targets, case, outputs), T::default());
+            places.iter().for_each(|&place| take(&mut state, settler.settle(place, rounds)));
+            state
         };
         match places.len() {
-            0 => Vec::new(),
-            1..=EXACT_TASK => task(places),
-            count => places
-                .par_chunks(count.div_ceil(rayon::current_num_threads()).max(EXACT_TASK))
-                .flat_map_iter(task)
-                .collect(),
+            0..=EXACT_TASK => places.chunks(EXACT_TASK).map(task).collect(),
+            count => places.par_chunks(count.div_ceil(MAX_EXACT_TASKS).max(EXACT_TASK)).map(task).collect(),
         }
     }
 }
 
 fn open_places(parts: &[Sifted]) -> Vec<Place> {
     parts.iter().flat_map(|part| &part.open).copied().collect()
-}
-
-/// Judges `got` by an enclosure of its truth. Also tells whether all of that rounds alike.
-fn decide(target: &Target, index: usize, enclosed: &Enclosed, got: u64) -> (Element, bool) {
-    let Enclosed { real, estimate: Estimate { value, slack, .. }, is_certain } = enclosed;
-    let mut aim = Aim { value: *value, rest: 0.0, slack: *slack, is_certain: *is_certain };
-    if real.is_unknown() && !slack.is_nan() {
-        return (Element { standing: Standing::Undecided, ..target.judge(index, aim, got) }, false);
-    }
-    if !value.is_finite() || slack.is_nan() {
-        return (target.judge(index, aim, got), true);
-    }
-    let (low, high) = real.ends();
-    let ends =
-        if real.is_exact() { [low.clone(), high.clone()] } else { [low.nudged(true), high.nudged(false)] };
-    let [low, high] = ends.each_ref().map(|end| end.view());
-    // The end nearer to the result, so that the enclosure's width does not count as error.
-    let result = target.format.to_f64(got);
-    let point: &Float = if result > *high { &high } else { &low };
-    aim.value = point.to_f64();
-    aim.rest = Float::with_val(53, point - aim.value).to_f64();
-    let rounded = |end: &Float| match end.to_f64() {
-        near if target.format.nearest(near) != target.want(near) || target.format == Format::Bool => {
-            target.want(near)
-        }
-        _ => target.format.round(end),
-    };
-    let wants = [rounded(&low), rounded(&high)];
-    let is_rounded = wants[0] == wants[1] || wants.iter().all(|&want| target.format.is_zero(want));
-    let element = Element { want: wants[1], ..target.judge(index, aim, got) };
-    let is_sharp =
-        real.is_exact() || ldexp(1.0, real.width_exponent()) <= target.unit(aim.value, *slack) * SHARPNESS;
-    (if is_sharp { element } else { Element { standing: Standing::Undecided, ..element } }, is_rounded)
 }

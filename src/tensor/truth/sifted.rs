@@ -18,7 +18,7 @@ pub struct Sifted {
 }
 
 impl Sifted {
-    /// Takes in an element that [`Target::sift`] did not pass.
+    /// Takes in an element that the sieve did not pass.
     pub fn look(&mut self, target: &Target, index: usize, truth: Estimate, got: u64) -> Option<Element> {
         let (element, is_sure) = target.screened(index, truth, got);
         // Once a promise is broken for certain, another close call changes a count and no verdict.

@@ -1,32 +1,19 @@
 //! Holds one element of an output to its truth and slack.
 
-use anyhow::{Result, bail, ensure};
-use multiversion::multiversion;
+use anyhow::{Result, bail};
 
 use super::assessment::{Element, Standing};
 use super::estimate::{Estimate, Rounding, Spacing};
-use super::lanes::Run;
-use super::number::Number;
 use super::rule::REACH;
 use super::settings::Settings;
-use crate::format::Format;
-use crate::judge::contract::Limit;
-use crate::judge::{Kind, Measure};
+use super::sieve::{MAX_DOUBT, SLACK_ERROR, Sieve};
+use crate::format::{Format, Value};
+use crate::judge::contract::{Answer, Bounds, ErrorRange, Limit, Truths};
+use crate::judge::{Enclosure, Kind, Measure};
+use crate::oracle::Reference;
 use crate::tensor::formula::Role;
 
-/// The screen's slack is taken at its own values, so it is trusted only to this share of itself.
-const SLACK_ERROR: f64 = 1.0 / (1 << 14) as f64;
-
-/// An error is reported from the screen only if the doubt is under this share of its unit.
-const MAX_DOUBT: f64 = 1.0 / 256.0;
-
-/// What [`Target::sift`] gives in place of an error.
-pub const UNPROMISED: f64 = -1.0;
-pub const VACUOUS: f64 = -2.0;
-pub const NEEDS_A_LOOK: f64 = -3.0;
-
 /// One output: its format, and what is promised of it.
-#[derive(Clone, Copy)]
 pub struct Target {
     pub output: usize,
     pub format: Format,
@@ -36,8 +23,8 @@ pub struct Target {
     /// Whether it overflows long before the compute format does.
     is_short_of_range: bool,
     roundoff: f64,
-    /// `max_ulp`, `max_steps`, `max_abs`, `max_rel` and `or_abs`.
-    limits: [Option<f64>; 5],
+    bounds: Bounds,
+    pub sieve: Sieve,
     flush_outputs: bool,
 }
 
@@ -50,55 +37,44 @@ pub struct Aim {
     pub is_certain: bool,
 }
 
+/// Bounds that are numbers ask nothing of the elementwise oracle.
+struct NoExpressions;
+
+impl Truths for NoExpressions {
+    fn error(&self, _: &[Value], _: u64) -> Option<ErrorRange> {
+        None
+    }
+
+    fn limit(&self, _: &Reference, _: &[Value]) -> Enclosure {
+        Enclosure::point(0.0)
+    }
+}
+
 impl Target {
     pub fn new(output: usize, format: Format, role: Role, settings: &Settings) -> Result<Target> {
         let bounds = &settings.bounds;
-        ensure!(
-            bounds.relatively_equal.is_none(),
-            "`relatively_equal` is not a bound for operators over tensors"
-        );
-        let mut limits = [None; 5];
-        let given = [&bounds.max_ulp, &bounds.max_steps, &bounds.max_abs, &bounds.max_rel, &bounds.or_abs];
-        for (limit, given) in limits.iter_mut().zip(given) {
-            *limit = match given {
-                Some(Limit::Expression(text)) => bail!("an operator's bound is a number, not `{text}`"),
-                Some(Limit::Constant(limit)) => Some(*limit),
-                None => None,
-            };
+        if let Some(Limit::Expression(text)) =
+            bounds.limits().into_iter().flatten().find(|limit| matches!(limit, Limit::Expression(_)))
+        {
+            bail!("an operator's bound is a number, not `{text}`");
         }
+        let is_code = role == Role::Code || !format.has_nan();
+        let max_ulp = match (bounds.limits(), bounds.relatively_equal) {
+            ([Some(Limit::Constant(max_ulp)), None, None, None, ..], None) => Some(*max_ulp),
+            _ => None,
+        };
         let spacing = Spacing::of(format);
         Ok(Target {
             output,
             format,
-            is_code: role == Role::Code || !format.has_nan(),
+            is_code,
             spacing,
             is_short_of_range: spacing.overflow < Spacing::of(settings.compute).overflow / 2.0,
             roundoff: Rounding::of(settings.compute).unit,
-            limits,
+            bounds: bounds.clone(),
+            sieve: Sieve { spacing, max_ulp, is_code },
             flush_outputs: settings.flush_outputs,
         })
-    }
-
-    /// Whether [`Target::sift`] can pass an element.
-    pub fn can_sift(&self) -> bool {
-        !self.is_code && self.limits[1..4] == [None; 3]
-    }
-
-    /// The error of an element that is plainly within the bounds, or else one of the marks above.
-    #[inline(always)]
-    pub fn sift<N: Number>(&self, truth: Estimate<N>, got: N) -> N {
-        let Estimate { value, slack, doubt } = truth;
-        let bound = if self.can_sift() { self.limits[0].unwrap_or(0.0) * (1.0 - SLACK_ERROR) } else { -1.0 };
-        let (gap, least_unit) =
-            ((got - value).size(), self.spacing.ulp((value.size() - doubt).greater(0.0)) + slack);
-        let is_within = (gap + doubt).at_most(least_unit * bound) & doubt.at_most(least_unit * MAX_DOUBT);
-        let is_in_range = (value.size() + doubt).below(self.spacing.overflow) & got.is_bounded();
-        let is_same_class =
-            got.is_no_number() & value.is_no_number() | got.equals(value) & !value.is_bounded();
-        let error = N::choose(is_within & is_in_range, gap / (self.spacing.ulp(value) + slack), NEEDS_A_LOOK);
-        let error = N::choose(is_same_class & (!self.is_code).into(), 0.0, error);
-        let is_vacuous = slack.equals(f64::INFINITY) & got.is_bounded();
-        N::choose(truth.is_unpromised(), UNPROMISED, N::choose(is_vacuous, VACUOUS, error))
     }
 
     /// The element as the screen has it, and whether its standing holds throughout the screen's doubt.
@@ -108,8 +84,8 @@ impl Target {
             self.judge(index, Aim { value, rest, slack: slack * share, is_certain: false }, got)
         };
         let element = at(0.0, 1.0);
-        let is_due_code = || self.is_code && got == element.want && doubt <= slack * MAX_DOUBT;
-        if !value.is_finite() || !slack.is_finite() || is_due_code() {
+
+        if !value.is_finite() || !slack.is_finite() {
             return (element, doubt.is_finite() || element.standing.is_unbroken());
         }
         let towards = if self.format.is_nan(got) {
@@ -184,12 +160,22 @@ impl Target {
             absolute: finite(gap),
             relative: finite(gap / element.truth.abs()),
         };
-        let errors =
-            [measure.ulp, measure.steps as f64, measure.absolute, measure.relative, measure.absolute];
-        let used = |index: usize| {
-            self.limits[index].map(|limit| if errors[index] > 0.0 { errors[index] / limit } else { 0.0 })
+        let [ulp, steps, absolute, relative] =
+            [measure.ulp, measure.steps as f64, measure.absolute, measure.relative].map(Enclosure::point);
+        let error = ErrorRange {
+            class_error: None,
+            is_unbounded: false,
+            ulp,
+            steps,
+            absolute,
+            relative,
+            wants: [element.want; 2],
+            has_sign: Answer::No,
         };
-        let strain = (0..4).filter_map(used).fold(0.0, f64::max).min(used(4).unwrap_or(f64::MAX));
+        let strain = self
+            .bounds
+            .strain(&NoExpressions, &[], Value { format: self.format, bits: element.got }, &error)
+            .high;
         let standing = if strain <= 1.0 { Standing::Within } else { Standing::Broken(Kind::Ulp) };
         Element { measure, strain, standing, ..element }
     }
@@ -201,7 +187,8 @@ impl Target {
         let size =
             if rest * value < 0.0 { (value + rest).abs().min(value.abs().next_down()) } else { value + rest };
         let judged = self.measured(element, gap, gap / self.unit(size, slack));
-        let may_be_subnormal = value.abs() - slack < Rounding::of(self.format).floor + self.spacing.least;
+        let least_normal = Rounding::of(self.format).floor;
+        let may_be_subnormal = value.abs() < least_normal + slack.min(least_normal) + self.spacing.least;
         match judged.standing {
             _ if self.format.is_infinite(element.want) => as_overflow(judged),
             Standing::Broken(_) if result == 0.0 && may_be_subnormal && self.flush_outputs => element,
@@ -272,13 +259,4 @@ fn as_overflow(element: Element) -> Element {
     let standing =
         if element.standing.is_unbroken() { element.standing } else { Standing::Broken(Kind::Overflow) };
     Element { measure: Measure { class_error: Some(Kind::Overflow), ..element.measure }, standing, ..element }
-}
-
-/// Replaces each of the `results` by what [`Target::sift`] makes of it.
-#[multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2"))]
-pub fn sift_all(target: Target, truths: Run, results: &mut [f64]) {
-    let truths = truths.first(results.len());
-    for (index, result) in results.iter_mut().enumerate() {
-        *result = target.sift(truths.get(index), *result);
-    }
 }

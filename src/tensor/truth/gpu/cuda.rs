@@ -10,19 +10,14 @@ use super::emit::BLOCK;
 use super::session::Machine;
 use crate::device::gpu::{Geometry, Gpu, launch};
 
-/// A GPU, and one formula's modules on it, which are assembled when they are first needed.
+/// One formula's modules on the process's GPU, which are assembled when they are first needed.
+#[derive(Default)]
 pub struct Modules {
-    gpu: Arc<Gpu>,
     loaded: Mutex<[Option<Arc<CudaModule>>; 2]>,
 }
 
-impl Modules {
-    pub fn new(gpu: Arc<Gpu>) -> Self {
-        Modules { gpu, loaded: Mutex::default() }
-    }
-}
-
 pub struct Cuda<'a> {
+    gpu: Arc<Gpu>,
     modules: &'a Modules,
     stream: Arc<CudaStream>,
     current: Option<Arc<CudaModule>>,
@@ -30,8 +25,9 @@ pub struct Cuda<'a> {
 
 impl<'a> Cuda<'a> {
     pub fn new(modules: &'a Modules) -> Result<Self> {
-        ensure!(!modules.gpu.is_lost(), "an earlier fault or timeout left the GPU unusable");
-        Ok(Cuda { modules, stream: modules.gpu.context.new_stream()?, current: None })
+        let gpu = Gpu::shared()?.context("there is no GPU")?;
+        ensure!(!gpu.is_lost(), "an earlier fault or timeout left the GPU unusable");
+        Ok(Cuda { modules, stream: gpu.context.new_stream()?, gpu, current: None })
     }
 }
 
@@ -39,7 +35,7 @@ impl Machine for Cuda<'_> {
     type Buffer = CudaSlice<u8>;
 
     fn is_quick(&self) -> bool {
-        self.modules.gpu.context.compute_capability().is_ok_and(|(major, _)| major >= 9)
+        self.gpu.context.compute_capability().is_ok_and(|(major, _)| major >= 9)
     }
 
     fn allocate(&mut self, bytes: usize) -> Result<CudaSlice<u8>> {
@@ -66,7 +62,7 @@ impl Machine for Cuda<'_> {
         let module =
             &mut self.modules.loaded.lock().unwrap_or_else(PoisonError::into_inner)[usize::from(is_quick)];
         if module.is_none() {
-            *module = Some(self.modules.gpu.context.load_module(Ptx::from_src(ptx()))?);
+            *module = Some(self.gpu.context.load_module(Ptx::from_src(ptx()))?);
         }
         self.current = module.clone();
         Ok(())

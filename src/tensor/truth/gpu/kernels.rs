@@ -9,7 +9,8 @@ use crate::tensor::truth::estimate::Estimate;
 use crate::tensor::truth::number::Number;
 use crate::tensor::truth::plan::Plan;
 use crate::tensor::truth::rule::{binary_value, holds, is_position, step_value, unary_value};
-use crate::tensor::truth::target::{NEEDS_A_LOOK, Target, UNPROMISED, VACUOUS};
+use crate::tensor::truth::sieve::{NEEDS_A_LOOK, UNPROMISED, VACUOUS};
+use crate::tensor::truth::target::Target;
 use crate::tensor::truth::total::{Gathered, merged_shares};
 
 #[derive(Clone, Copy)]
@@ -230,7 +231,8 @@ fn judge(params: &Params, target: &Target) {
         let mut position = params.origin();
         params.locate(&mut position, index, output.dims.iter().copied());
         let truth = compute(params, formula.roots[target.output], false, &position);
-        let error = target.sift(truth, params.element(Slot::Output(target.output), target.format, index));
+        let error =
+            target.sieve.sift(truth, params.element(Slot::Output(target.output), target.format, index));
         let error = Double::choose(error.above(HISTOGRAM_EDGES[BUCKETS - 1]), NEEDS_A_LOOK, error);
         let record = [Double::of_word(index), truth.value, truth.slack, truth.doubt];
         let one = |flag| Double::choose(flag, 1.0, 0.0);

@@ -49,6 +49,8 @@ pub fn loaded_as(format: Format) -> Option<&'static str> {
         Format::F16 | Format::Bf16 => "b16",
         Format::F32 => "f32",
         Format::F64 => "f64",
+        Format::I8 => "s8",
+        Format::U8 | Format::Bool => "u8",
         Format::I32 => "s32",
         Format::I64 => "s64",
         _ => return None,
@@ -153,7 +155,7 @@ impl<'a> Params<'a> {
         let load = format!("ld.global.nc.{ty}");
         let float = match format {
             Format::F64 => return Double::load(from, 0),
-            Format::I32 => {
+            Format::I8 | Format::U8 | Format::Bool | Format::I32 => {
                 return Double(define!(Double, "cvt.rn.f64.s32", "{}", define!(Word, load, "[{from}]")));
             }
             Format::I64 => {

@@ -44,14 +44,14 @@ pub trait Machine {
     fn launch(&mut self, entry: &str, blocks: u32, params: &[u64]) -> Result<()>;
 }
 
-/// Whether the GPU has all that a formula needs. It lacks scans, codes, and functions with no rule of their own.
+/// Whether the GPU has all that a formula needs. It lacks scans, fp8, fp4, and functions with no rule of their own.
 pub fn can_screen(plan: &Plan, targets: &[Target]) -> bool {
     let is_on_host = |id: usize| {
         matches!(plan.formula.graph.nodes[id].op, Op::Cumsum { .. } | Op::Call(_))
             && plan.constant(id, &[]).is_none()
     };
     !(0..plan.rules.len()).any(is_on_host)
-        && targets.iter().all(Target::can_sift)
+        && targets.iter().all(|target| target.sieve.max_ulp.is_some())
         && plan.input_formats.iter().chain(&plan.output_formats).all(|&format| loaded_as(format).is_some())
 }
 

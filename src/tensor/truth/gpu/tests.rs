@@ -6,7 +6,7 @@ use super::emit::BLOCK;
 use super::kernels::Module;
 use super::session::Machine;
 use super::{Cuda, Modules, Session, can_screen};
-use crate::device::gpu::Gpu;
+
 use crate::format::{Format, Random};
 use crate::ptx::{self, Contents, Fusing, GridLaunch, Program, Region, Usage, Variables};
 use crate::tensor::array::Array;
@@ -162,10 +162,8 @@ fn on_the_executor_the_quick_product_passes_only_what_is_right() {
 #[test]
 #[ignore = "needs a GPU"]
 fn on_a_gpu_the_screen_agrees_with_the_host() {
-    let gpu = Gpu::shared().unwrap().unwrap();
-    let assess: Assess = &|trial, outputs, is_quick| {
-        assess(Cuda::new(&Modules::new(gpu.clone())).unwrap(), trial, outputs, is_quick)
-    };
+    let assess: Assess =
+        &|trial, outputs, is_quick| assess(Cuda::new(&Modules::default()).unwrap(), trial, outputs, is_quick);
     the_quick_product_passes_only_what_is_right(assess, [300, 1003, 131]);
     agrees_with_the_host(assess, 2, 200);
 }

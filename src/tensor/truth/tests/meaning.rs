@@ -5,7 +5,7 @@ use Format::{Bf16, E2m1, E4m3, F16, F32, F64, I8, I32, I64};
 use super::support::{Trial, array, row, scalar};
 use crate::format::Format;
 use crate::judge::Kind;
-use crate::judge::contract::Bounds;
+use crate::judge::contract::{Bounds, Limit};
 use crate::tensor::truth::{Operands, Settings};
 
 const INF: f64 = f64::INFINITY;
@@ -96,6 +96,34 @@ fn a_verdict_at_the_very_bound_is_mpfrs() {
     let error = third(4.0).assess(&[&[0.3333334]]).worst.unwrap().measure.ulp;
     assert!(third(error * (1.0 + 1e-7)).kinds(&[&[0.3333334]]).is_empty());
     assert_eq!(third(error * (1.0 - 1e-7)).kinds(&[&[0.3333334]]), [Kind::Ulp]);
+}
+
+#[test]
+fn every_kind_of_bound_holds() {
+    let kinds = |bounds, got| {
+        Trial::with("sum", Settings { bounds, ..Settings::of(F32) }, vec![row(F32, &[1e9, 2.0, -1e9])], &[])
+            .kinds(&[&[got]])
+    };
+    let limit = |number| Some(Limit::Constant(number));
+    assert_eq!(kinds(Bounds { max_abs: limit(1.0), ..Bounds::ulp(4.0) }, 0.0), [Kind::Ulp]);
+    assert_eq!(kinds(Bounds::ulp(4.0), 2000.0), [Kind::Ulp]);
+    assert!(kinds(Bounds { or_rel: limit(1000.0), ..Bounds::ulp(4.0) }, 2000.0).is_empty());
+}
+
+#[test]
+fn the_longest_formula_fits_a_threads_stack() {
+    let chain = on_row(&format!("x[r,c] -> y[r,c]: x{}", " + x".repeat(199)), F64, &[1.0]);
+    assert_eq!(chain.want()[0].to_f64(0), 200.0);
+}
+
+#[test]
+fn microscaling_has_exact_scales_and_saturating_codes() {
+    let text = "x[rows,cols] -> e2m1:codes[rows,cols], e8m0:scales[rows]: \
+        step = max(binade(max[cols](abs(x))) / binade(largest(codes)), 0x1p-127); scales = code(step); codes = code(x / step)";
+    let block = on_row(text, F32, &[15.0, 5.0]);
+    assert!(block.kinds(&[&[6.0, 2.0], &[2.0]]).is_empty());
+    assert_eq!(block.kinds(&[&[6.0, 3.0], &[2.0]]), [Kind::Ulp]);
+    assert_eq!(block.assess(&[&[4.0, 1.0], &[4.0]]).broken[&Kind::Ulp].count, 3);
 }
 
 #[test]
