@@ -86,7 +86,10 @@ OPERATORS: dict[str, tuple[list[Any], Callable[..., Tensor]]] = {
         rows(lambda row, w, eps: [x * w[i] / mp.sqrt(dot(row, row) / COLS + eps) for i, x in enumerate(row)]),
     ),
     "layer_norm": ([X, W, W, []], rows(layer_norm)),
-    "cross_entropy": ([X, "target"], lambda x, target: [-mp.log(softmax(x[r])[target[r]]) for r in range(ROWS)]),
+    "cross_entropy": (
+        [X, "target"],
+        lambda x, target: [-mp.log(softmax(x[r])[target[r]]) for r in range(ROWS)],
+    ),
     "matmul": ([X, [COLS, 3]], rows(lambda row, b: [dot(row, column) for column in zip(*b, strict=True)])),
     "linear": ([X, [3, COLS], [3]], rows(lambda row, w, bias: [dot(row, w[j]) + bias[j] for j in range(3)])),
     "attention": ([Q, K, K, []], lambda *inputs: attention(*inputs, causal=False)),
@@ -185,12 +188,18 @@ def records() -> Iterator[str]:
             out = function(*inputs)
             yield record(name, inputs, [out])
             grad = draw(shape(out))
-            varied = [i for i, sizes in enumerate(shapes) if sizes and sizes != "target" and sizes is not TABLE]
-            yield record(f"{name}_backward", [grad, *inputs], [gradient(function, inputs, i, grad) for i in varied])
+            varied = [
+                i for i, sizes in enumerate(shapes) if sizes and sizes != "target" and sizes is not TABLE
+            ]
+            yield record(
+                f"{name}_backward", [grad, *inputs], [gradient(function, inputs, i, grad) for i in varied]
+            )
     for name, block in [("quantize_rows", 64), ("quantize_blocks", 32)]:
         x = draw([ROWS, 64], 0, 6)
         scales = [max(map(abs, flat(x)[i : i + block])) / 127 for i in range(0, ROWS * 64, block)]
-        yield record(name, [x], [[mp.nint(value / scales[i // block]) for i, value in enumerate(flat(x))], scales])
+        yield record(
+            name, [x], [[mp.nint(value / scales[i // block]) for i, value in enumerate(flat(x))], scales]
+        )
 
 
 random.seed(1)

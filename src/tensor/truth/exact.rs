@@ -144,9 +144,33 @@ impl<'a> Exact<'a> {
     }
 
     fn compute(&mut self, id: NodeId, position: &Position) -> Enclosed {
+        let node = &self.plan.formula.graph.nodes[id];
+        match node.op {
+            Op::Detach => self.value(node.operands[0], position),
+            Op::At(dim) => {
+                let (index, mut place) = (self.value(node.operands[1], position).estimate, *position);
+                place[dim] = index.value as usize;
+                match is_position(index, self.case.sizes[dim] as f64) {
+                    true => self.value(node.operands[0], &place),
+                    false => self.enclosed(Real::exact(f64::NAN, self.effort), Estimate::unpromised(), false),
+                }
+            }
+            _ => {
+                let mut operands = [const { None }; 4];
+                for (value, &operand) in operands.iter_mut().zip(&node.operands) {
+                    *value = Some(self.value(operand, position));
+                }
+                self.apply(id, position, &mut operands)
+            }
+        }
+    }
+
+    /// Its frame is large, so it stays out of the recursion.
+    #[inline(never)]
+    fn apply(&self, id: NodeId, position: &Position, operands: &mut [Option<Enclosed>; 4]) -> Enclosed {
         let (plan, effort) = (self.plan, self.effort);
         let (node, rule) = (&plan.formula.graph.nodes[id], &plan.rules[id]);
-        let mut operand = |index: usize| self.value(node.operands[index], position);
+        let mut operand = |index: usize| operands[index].take().expect("each operand is used once");
         let (real, estimate, is_certain) = match node.op {
             Op::Index(dim) => {
                 (Real::exact(position[dim] as f64, effort), Estimate::exact(position[dim] as f64), true)
@@ -211,15 +235,6 @@ impl<'a> Exact<'a> {
                     .get(output)
                     .is_some_and(|got| a.real == got.to_f64(offset(position, &strides)));
                 (a.real, rule.narrow(a.estimate), is_shown)
-            }
-            Op::Detach => return operand(0),
-            Op::At(dim) => {
-                let (index, mut place) = (operand(1).estimate, *position);
-                place[dim] = index.value as usize;
-                if is_position(index, self.case.sizes[dim] as f64) {
-                    return self.value(node.operands[0], &place);
-                }
-                (Real::exact(f64::NAN, effort), Estimate::unpromised(), false)
             }
             ref constant => {
                 let estimate =
