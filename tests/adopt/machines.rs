@@ -23,7 +23,8 @@ pub fn trials() -> Vec<Trial> {
     .chain(trials![processes::has_numpy(); a_full_gpu_stops_nothing_that_can_do_without])
     .chain(trials![has_nvcc; a_source_is_built_for_the_gpu_at_hand])
     .chain(trials![has_nvrtc; nvrtc_takes_over_from_an_nvcc_that_cannot_run])
-    .chain(trials![true; nvcc_is_found_under_the_chosen_python])
+    // A toolkit in its usual place comes first.
+    .chain(trials![!fs::exists("/usr/local/cuda").unwrap(); nvcc_is_found_under_the_chosen_python])
     .collect()
 }
 
@@ -140,9 +141,6 @@ fn nvcc_is_found_under_the_chosen_python() {
     let python = script(&project, "python", &format!("echo {}/packages", project.0.path().display()));
     let variables =
         [("ULPSCOPE_PYTHON", python.as_str()), ("PATH", ""), ("CUDA_HOME", ""), ("CUDA_PATH", "")];
-    // A toolkit in its usual place comes first.
-    if !fs::exists("/usr/local/cuda").unwrap() {
-        run_with(project.0.path(), &format!("{EVAL_COPY} --device cpu"), 2, &variables)
-            .says("nvcc of this Python");
-    }
+    run_with(project.0.path(), &format!("{EVAL_COPY} --device cpu"), 2, &variables)
+        .says("nvcc of this Python");
 }
