@@ -29,7 +29,7 @@ def test_a_wrapper_that_asks_for_cuda_is_judged():
 def test_faults_of_the_launch_are_found():
     assert "unwritten" in findings(functools.partial(wrappers.double, blocks=lambda n: max(n // 256, 1)))
     stray = findings(functools.partial(wrappers.double, length=lambda x: len(x) + 1))["out_of_bounds"]
-    assert "wrappers.py" in stray.message
+    assert "double_kernel" in stray.message
 
 
 def test_boundaries_are_learned_from_the_kernel():

@@ -10,6 +10,7 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import functools
+import inspect
 import os
 import select
 import signal
@@ -40,20 +41,29 @@ def innermost(operator: Any) -> Any:
     return operator
 
 
-def found_as(operator: Any) -> Found:
+def home_of(operator: Any) -> str:
+    """The name of its module. A method such as `Function.apply` is from where its owner is."""
     inner = innermost(operator)
-    home = sys.modules.get(getattr(getattr(inner, "__self__", inner), "__module__", None) or "")
-    return operator, {**vars(home or types), **getattr(inner, "__globals__", {}), "<operator>": inner}
+    return str(getattr(inner.__self__ if inspect.ismethod(inner) else inner, "__module__", None))
+
+
+def found_as(operator: Any) -> Found:
+    inner, home = innermost(operator), sys.modules.get(home_of(operator))
+    names = vars(home) if home else getattr(inner, "__globals__", {})
+    return operator, {**names, "<operator>": inner}
 
 
 def may_use_triton(operator: Any) -> bool:
     """Whether the operator is the user's, and some code of theirs has imported Triton."""
-    inner = innermost(operator)
-    home = str(getattr(inner, "__module__", None)).partition(".")[0]
-    if "triton" not in sys.modules or home in FRAMEWORKS or hasattr(inner, "_torchdynamo_orig_callable"):
+    is_compiled = hasattr(innermost(operator), "_torchdynamo_orig_callable")
+    if "triton" not in sys.modules or home_of(operator).partition(".")[0] in FRAMEWORKS or is_compiled:
         return False
     modules = [module for name, module in list(sys.modules.items()) if name.split(".")[0] not in FRAMEWORKS]
     namespaces = [vars(module) for module in modules if isinstance(module, types.ModuleType)]
+    # The glue's own use of Triton does not count.
+    namespaces = [
+        names for names in namespaces if not names.get("__name__", "").startswith(f"{__package__}.")
+    ]
     kernel = sys.modules["triton"].runtime.jit.KernelInterface
     values = (value for names in [found_as(operator)[1], *namespaces] for value in list(names.values()))
     return any(value is sys.modules["triton"] or issubclass(type(value), kernel) for value in values)

@@ -68,9 +68,11 @@ class Torch(Arrays):
     def lend(self, tensor: Tensor) -> Lent:
         if tensor.is_on_gpu:
             return tensor.in_torch(), lambda: None
-        host = self.module.frombuffer(tensor.raw, dtype=self.module.uint8)
-        whole = host.to(self.kind) if self.gpu else host.clone()
-        return tensor.in_torch(whole), lambda: host.copy_(whole)
+        # Where a GPU is pretended, a tensor that nobody saw being made counts as being on it.
+        with self.module._C.DisableTorchFunction():
+            host = self.module.frombuffer(tensor.raw, dtype=self.module.uint8)
+            whole = host.to(self.kind) if self.gpu else host.clone()
+            return tensor.in_torch(whole), lambda: host.copy_(whole)
 
     def call(self, operator: Any, arguments: list[Any]) -> Any:
         return operator(*arguments)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import importlib
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
@@ -38,6 +39,8 @@ def count_compilations(undo: ExitStack, choices: Choices) -> None:
 def poison_empty_tensors(undo: ExitStack, choices: Choices) -> None:
     import torch
 
+    # PyTorch lists, once, the functions that a default device applies to. It must list the real ones.
+    importlib.import_module("torch.utils._device")._device_constructors()
     make_empty = torch.empty
 
     def fill(tensor: Any) -> None:
