@@ -12,6 +12,7 @@ use crate::device::Backend;
 use crate::elementwise::explain::explain;
 use crate::elementwise::subject::Subject;
 use crate::report::explanation::explanation;
+use crate::tensor::{self, is_operator};
 
 #[derive(Args)]
 pub struct Explain {
@@ -31,6 +32,12 @@ impl Explain {
     pub fn run(self) -> Result<Exit> {
         let mut explanations = Vec::new();
         for declaration in self.flags.select(std::slice::from_ref(&self.kernel))? {
+            if is_operator(&declaration) {
+                let subject = tensor::Subject::new(tensor::Kernel::load(&declaration)?, &Backend::Cpu)?;
+                let case = subject.kernel.reader().case(&self.values.words, self.values.inputs.as_deref())?;
+                explanations.push(tensor::explain::explain(&subject, case)?);
+                continue;
+            }
             let subject = Subject::new(declaration.load()?, &Backend::Cpu)?;
             for case in self.values.cases(&subject.kernel.reference, &subject.kernel.inputs)? {
                 explanations.push(explain(&subject, &case)?);

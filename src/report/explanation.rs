@@ -1,7 +1,8 @@
 //! An explanation for a terminal.
 
 use super::text::{examples, table, ulp, visible};
-use crate::elementwise::explain::{Advice, Cause, Explanation, Location};
+use crate::judge::blame::{Advice, Cause, Explanation, Location};
+use crate::results::Example;
 
 fn describe(cause: Cause) -> &'static str {
     match cause {
@@ -13,6 +14,8 @@ fn describe(cause: Cause) -> &'static str {
         Cause::Overflow => "overflowing intermediate",
         Cause::Cancellation => "cancellation",
         Cause::DroppedNan => "drops NaN",
+        Cause::MadeNan => "makes NaN",
+        Cause::Unfollowed => "not followed further",
         Cause::Sensitivity => "a sensitive function",
     }
 }
@@ -23,12 +26,14 @@ fn row(share: String, error: String, cause: String, location: &Location) -> Vec<
     vec![share, error, location.line.to_string(), text, cause, source]
 }
 
-pub fn explanation(explanation: &Explanation) -> String {
+pub fn explanation(explanation: &Explanation<Example>) -> String {
     let percent = |share: f64| format!("{:5.1}%", 100.0 * share);
     let verdict = explanation.kind.map(|kind| format!("FAIL {kind}")).unwrap_or_default();
+    let element = explanation.example.case.as_ref().and_then(|case| case.element.as_ref());
     let mut text = format!(
-        "{} at {}",
+        "{}{} at {}",
         visible(&explanation.kernel),
+        element.map(|element| format!(" {element}")).unwrap_or_default(),
         examples([(&explanation.example, verdict)].into_iter())
     );
 
@@ -58,7 +63,10 @@ pub fn explanation(explanation: &Explanation) -> String {
     text
 }
 
-fn conclusion(explanation: &Explanation) -> String {
+fn conclusion(explanation: &Explanation<Example>) -> String {
+    if explanation.instructions.first().is_some_and(|blame| blame.cause == Cause::Unfollowed) {
+        return "The error arises in this instruction or before it.\n".into();
+    }
     if explanation.path_is_spoiled {
         return "This instruction loses the value, so the rest of the path says nothing of the formula.\n"
             .into();

@@ -11,6 +11,7 @@ pub mod corpus;
 mod domain;
 pub mod evaluate;
 pub mod example;
+pub mod explain;
 pub mod extreme;
 pub mod formula;
 pub mod generate;

@@ -3,6 +3,7 @@
 mod bad_input;
 mod commands;
 mod contracts;
+mod explain;
 mod faults;
 #[path = "../harness/support.rs"]
 mod support;

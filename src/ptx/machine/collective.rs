@@ -67,8 +67,7 @@ impl Machine<'_> {
         }
         let (registers, taints) = (&self.batch.registers, &self.batch.taints);
         let source = |lane: usize| {
-            let partner = partner(
-                mode,
+            let partner = mode.partner(
                 (lane % WARP) as u32,
                 registers.get(operand, lane) as u32,
                 registers.get(control, lane) as u32,
@@ -181,26 +180,10 @@ fn outcome(vote: Vote, Tally { ayes, voters }: Tally) -> u64 {
     }
 }
 
-/// The lane of the warp that `lane` reads from. If that lies outside its segment, its own number plus 32.
-#[inline(always)]
-fn partner(mode: Shuffle, lane: u32, operand: u32, control: u32) -> u32 {
-    let (lane, operand) = (lane as i32, operand as i32 & 31);
-    let (segment, clamp) = (control as i32 >> 8 & 31, control as i32 & 31);
-    let bound = lane & segment | clamp & !segment;
-    let source = match mode {
-        Shuffle::Up => lane - operand,
-        Shuffle::Down => lane + operand,
-        Shuffle::Butterfly => lane ^ operand,
-        Shuffle::Index => lane & segment | operand & !segment,
-    };
-    let is_inside = if mode == Shuffle::Up { source >= bound } else { source <= bound };
-    (if is_inside { source } else { lane + WARP as i32 }) as u32
-}
-
 #[multiversion(targets("x86_64+avx2"))]
 fn partners(mode: Shuffle, operand: u32, control: u32) -> [u32; WARP] {
     let mut partners = [0; WARP];
-    (0..).zip(&mut partners).for_each(|(lane, found)| *found = partner(mode, lane, operand, control));
+    (0..).zip(&mut partners).for_each(|(lane, found)| *found = mode.partner(lane, operand, control));
     partners
 }
 

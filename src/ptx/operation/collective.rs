@@ -46,3 +46,21 @@ pub enum Shuffle {
     Butterfly,
     Index,
 }
+
+impl Shuffle {
+    /// The lane of the warp that `lane` reads from. If that lies outside its segment, its own number plus 32.
+    #[inline(always)]
+    pub fn partner(self, lane: u32, operand: u32, control: u32) -> u32 {
+        let (lane, operand) = (lane as i32, operand as i32 & 31);
+        let (segment, clamp) = (control as i32 >> 8 & 31, control as i32 & 31);
+        let bound = lane & segment | clamp & !segment;
+        let source = match self {
+            Shuffle::Up => lane - operand,
+            Shuffle::Down => lane + operand,
+            Shuffle::Butterfly => lane ^ operand,
+            Shuffle::Index => lane & segment | operand & !segment,
+        };
+        let is_inside = if self == Shuffle::Up { source >= bound } else { source <= bound };
+        (if is_inside { source } else { lane + 32 }) as u32
+    }
+}

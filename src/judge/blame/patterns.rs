@@ -2,6 +2,8 @@
 //!
 //! Library calls are inlined beyond recognition, so the reference says which function a step belongs to.
 
+use itertools::Itertools;
+
 use super::advice::{self, Advice};
 use super::explanation::{Blame, Cause};
 use super::path::{Node, Path, Rule};
@@ -15,33 +17,25 @@ const EXPONENTIALS: &[&str] = &["exp", "exp2", "expm1", "elu", "celu", "selu", "
 const LOG_SUMS: &[&str] = &["softplus", "logsigmoid", "logaddexp", "mish"];
 const LOGARITHMS: &[&str] = &["log", "log1p", "xlog1py", "asinh", "atanh"];
 
+/// What a kernel is meant to compute.
+#[derive(Clone, Copy)]
+pub enum Claim<'a> {
+    Function { reference: &'a Expr, args: &'a [Value] },
+    Operator,
+}
+
 pub struct Patterns<'a> {
     path: &'a Path,
     instructions: &'a [Instruction],
-    reference: &'a Expr,
-    args: &'a [Value],
-    result: usize,
+    claim: Claim<'a>,
     /// The nodes that the result is computed from, itself included, in order.
     sources: Vec<usize>,
 }
 
 impl<'a> Patterns<'a> {
-    pub fn new(
-        path: &'a Path,
-        result: usize,
-        instructions: &'a [Instruction],
-        reference: &'a Expr,
-        args: &'a [Value],
-    ) -> Self {
-        let mut is_source = vec![false; result + 1];
-        is_source[result] = true;
-        for index in (0..=result).rev() {
-            if is_source[index] {
-                path.nodes[index].operands.iter().for_each(|&operand| is_source[operand] = true);
-            }
-        }
-        let sources = (0..=result).filter(|&index| is_source[index]).collect();
-        Patterns { path, instructions, reference, args, result, sources }
+    pub fn new(path: &'a Path, instructions: &'a [Instruction], claim: Claim<'a>) -> Self {
+        let sources = path.leads_to([path.result]).into_iter().positions(|leads| leads).collect();
+        Patterns { path, instructions, claim, sources }
     }
 
     fn sources(&self) -> impl DoubleEndedIterator<Item = &'a Node> {
@@ -51,19 +45,32 @@ impl<'a> Patterns<'a> {
     /// An instruction after which the kernel had nothing left to work with. It may then take a path for special
     /// values, which exact arithmetic would not have taken.
     pub fn spoiler(&self, truth_is_nan: bool) -> Option<(usize, Cause)> {
-        let Value { format, bits } = self.path.nodes[self.result].actual;
+        let (path, got) = (self.path, self.path.nodes[self.path.result].actual.to_f64());
         if truth_is_nan {
-            return self.path.nan_dropper().map(|instruction| (instruction, Cause::DroppedNan));
+            return path.nan_dropper.map(|instruction| (instruction, Cause::DroppedNan));
         }
-        let is_infinite = |node: &&Node| node.actual.format.is_infinite(node.actual.bits);
-        // A library that meets an infinity often returns a constant, which hides where it came from.
-        let hidden = self.path.nodes[..self.result].iter().filter(|_| !format.is_finite(bits));
-        let computed =
-            self.sources().chain(hidden).filter(|node| self.has_finite_operands(node)).find(is_infinite);
-        let overflow = computed.or_else(|| self.sources().find(is_infinite));
-        let overflow = overflow.filter(|_| self.args.iter().all(|arg| arg.format.is_finite(arg.bits)));
-        let overflow = overflow.map(|node| (node.instruction, Cause::Overflow));
-        overflow.or_else(|| Some((self.total_cancellation()?.instruction, Cause::Cancellation)))
+        // What `Path::pruned` keeps besides the sources counts only for a result that is no number.
+        let all = || self.sources().chain(path.nodes.iter().filter(|_| !got.is_finite()));
+        let makes_nan = |node: &&Node| {
+            node.actual.to_f64().is_nan()
+                && !node.operands.is_empty()
+                && !path.operands(node).any(f64::is_nan)
+        };
+        let invalid = self.sources().find(makes_nan);
+        let has_finite_args = matches!(self.claim, Claim::Function { args, .. } if args.iter().all(|arg| arg.to_f64().is_finite()));
+        let infinite_constant =
+            || self.sources().find(|node| node.actual.to_f64().is_infinite()).filter(|_| has_finite_args);
+        let is_from_zero = got.is_infinite()
+            || invalid.is_some_and(|node| path.operands(node).all(|operand| operand == 0.0));
+        let suspects = [
+            (self.sources().find(|node| matches!(node.rule, Rule::Unfollowed)), Cause::Unfollowed),
+            (all().find(|node| path.overflows(node)), Cause::Overflow),
+            (all().find(|node| path.vanishes(node)).filter(|_| is_from_zero), Cause::Underflow),
+            (infinite_constant(), Cause::Overflow),
+            (invalid, Cause::MadeNan),
+            (self.total_cancellation(), Cause::Cancellation),
+        ];
+        suspects.into_iter().find_map(|(node, cause)| Some((node?.instruction, cause)))
     }
 
     /// The sum of 1 and -1 whose zero is carried to the result by products and conversions.
@@ -74,7 +81,8 @@ impl<'a> Patterns<'a> {
             operands.filter(|_| self.terms(node).is_none()).find(is_zero)
         };
         let origin =
-            std::iter::successors(Some(&self.path.nodes[self.result]).filter(is_zero), zero_factor).last()?;
+            std::iter::successors(Some(&self.path.nodes[self.path.result]).filter(is_zero), zero_factor)
+                .last()?;
         Some(origin).filter(|node| self.has_unit_term(node) && !self.operands(node).contains(&0.0))
     }
 
@@ -88,10 +96,14 @@ impl<'a> Patterns<'a> {
             Some(magnifier) if magnifier.cause == Cause::Cancellation => Some(magnifier.location.line),
             _ => (blame.cause == Cause::Cancellation).then_some(blame.location.line),
         };
+        let Claim::Function { args, .. } = self.claim else {
+            let cancelling = cancellation.into_iter().flat_map(at).collect_vec();
+            return self.operator_advice(blame.cause, &own().collect_vec(), &cancelling);
+        };
         let is_logarithm = self.calls(LOGARITHMS) || self.calls(LOG_SUMS);
         let cancels_one = cancellation.is_some_and(|line| at(line).any(|node| self.has_unit_term(node)));
         // tanh is near 1 for a large argument, and the exponential for a small one.
-        let is_far_out = self.args[0].to_f64().abs() > 1.0;
+        let is_far_out = args[0].to_f64().abs() > 1.0;
         Some(match blame.cause {
             Cause::DroppedNan => advice::DROPPED_NAN,
             Cause::Overflow if self.calls(LOG_SUMS) || self.calls(&["log"]) && self.calls(EXPONENTIALS) => {
@@ -114,8 +126,40 @@ impl<'a> Patterns<'a> {
         })
     }
 
+    /// `own` are the nodes of the instruction to blame, and `cancelling` those of the one that magnifies its error.
+    fn operator_advice(&self, cause: Cause, own: &[&Node], cancelling: &[&Node]) -> Option<Advice> {
+        let is_sum = |node: &&Node| matches!(node.rule, Rule::Dot) || self.terms(node).is_some();
+        let is_narrow = own.iter().any(|node| node.actual.format.width() <= 16);
+        let operands =
+            |node: &&Node| node.operands.iter().map(|&operand| &self.path.nodes[operand]).collect_vec();
+        let subtracts_square = |node: &&Node| {
+            self.is_square(node) || operands(node).into_iter().any(|term| self.is_square(term))
+        };
+        let has_exponential =
+            self.sources().any(|node| matches!(node.rule, Rule::Arithmetic(FloatKind::Ex2, _)));
+        let got = self.path.nodes[self.path.result].actual.to_f64();
+        Some(match cause {
+            Cause::DroppedNan => advice::DROPPED_NAN,
+            _ if !is_narrow && cancelling.iter().any(subtracts_square) => advice::ONE_PASS_VARIANCE,
+            Cause::NarrowIntermediate | Cause::Overflow if is_narrow && own.iter().any(is_sum) => {
+                advice::NARROW_ACCUMULATOR
+            }
+            Cause::NarrowIntermediate | Cause::Overflow | Cause::Underflow if is_narrow => {
+                advice::NARROW_ARITHMETIC
+            }
+            Cause::Overflow | Cause::Underflow if own.iter().any(|node| self.is_square(node)) => {
+                advice::SQUARES_OUT_OF_RANGE
+            }
+            Cause::Overflow if has_exponential => advice::MISSING_MAXIMUM,
+            // With the maximum taken out, one term is 1 and the sum cannot vanish.
+            Cause::Underflow | Cause::Flush if has_exponential && got.is_nan() => advice::MISSING_MAXIMUM,
+            _ => return None,
+        })
+    }
+
     fn calls(&self, names: &[&str]) -> bool {
-        self.reference
+        let Claim::Function { reference, .. } = self.claim else { return false };
+        reference
             .nodes()
             .any(|node| matches!(node, Expr::Call(function, _) if names.contains(&function.name)))
     }
@@ -125,11 +169,7 @@ impl<'a> Patterns<'a> {
     }
 
     fn operands(&self, node: &Node) -> Vec<f64> {
-        node.operands.iter().map(|&operand| self.path.nodes[operand].actual.to_f64()).collect()
-    }
-
-    fn has_finite_operands(&self, node: &Node) -> bool {
-        !node.operands.is_empty() && self.operands(node).iter().all(|operand| operand.is_finite())
+        self.path.operands(node).collect()
     }
 
     /// The two terms of a sum, a difference or a multiply-add, with their signs.
@@ -157,6 +197,6 @@ impl<'a> Patterns<'a> {
 
     fn is_square(&self, node: &Node) -> bool {
         matches!(node.rule, Rule::Arithmetic(FloatKind::Mul | FloatKind::Fma | FloatKind::Fused { .. }, _))
-            && matches!(self.operands(node)[..], [a, b, ..] if a == b)
+            && matches!(self.operands(node)[..], [a, b, ..] if a.abs() == b.abs())
     }
 }

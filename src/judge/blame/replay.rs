@@ -75,6 +75,13 @@ fn apply(node: &Node, values: &[Float], precision: u32) -> Float {
     let signed = |x: Float, negate: bool| if negate { -x } else { x };
     let (kind, clamp) = match &node.rule {
         Rule::Given(value) => return Float::with_val(precision, value),
+        Rule::Unfollowed => return Float::with_val(precision, node.actual.to_float()),
+        Rule::Dot => {
+            let pairs = (1..node.operands.len()).step_by(2);
+            return pairs.fold(first(), |sum, place| {
+                sum + Float::with_val(precision, operand(place) * operand(place + 1))
+            });
+        }
         Rule::Scaled(factor) => return first() * factor,
         Rule::Arithmetic(kind, clamp) => (*kind, *clamp),
     };

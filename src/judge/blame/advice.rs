@@ -61,3 +61,21 @@ pub const DROPPED_NAN: Advice = Advice {
     repair: "fminf and fmaxf give the other operand; write x > high ? high : x, which leaves NaN as it is",
     bundled: "hardsigmoid",
 };
+
+pub const NARROW_ACCUMULATOR: Advice = Advice {
+    pattern: "a narrow accumulator",
+    repair: "sum in f32, and round once at the end",
+    bundled: "matmul",
+};
+
+pub const ONE_PASS_VARIANCE: Advice = Advice {
+    pattern: "a variance taken as mean(x^2) - mean(x)^2",
+    repair: "subtract the mean before squaring, in a second pass or by Welford's method",
+    bundled: "layer_norm",
+};
+
+pub const MISSING_MAXIMUM: Advice = Advice {
+    pattern: "exponentials from which the maximum was not taken out",
+    repair: "subtract the row's maximum, starting from -inf, before the exponential",
+    bundled: "softmax",
+};

@@ -4,12 +4,12 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::advice::Advice;
-use crate::judge::Kind;
+use crate::judge::kind::Kind;
 use crate::ptx::Instruction;
-use crate::results::Example;
 
+/// `Example` is how the caller shows a result.
 #[derive(Clone, Debug, Serialize)]
-pub struct Explanation {
+pub struct Explanation<Example> {
     pub kernel: String,
     #[serde(flatten)]
     pub example: Example,
@@ -74,6 +74,10 @@ pub enum Cause {
     Sensitivity,
     /// A minimum, maximum, saturation or comparison that makes a number of NaN.
     DroppedNan,
+    /// Such as infinity minus infinity, or zero over zero.
+    MadeNan,
+    /// An instruction whose operands are not followed, so the error is in it or before it.
+    Unfollowed,
 }
 
 impl Location {
@@ -91,7 +95,7 @@ pub struct Diagnosis {
     pub advice: Option<Advice>,
 }
 
-impl Explanation {
+impl<Example> Explanation<Example> {
     /// A cancellation stands for the errors that it magnifies: they vary from input to input, and it does not.
     pub fn diagnosis(&self) -> Diagnosis {
         let first = self.instructions.first();

@@ -8,8 +8,6 @@ use super::explanation::{Blame, Cause, Location, Magnifier};
 use super::path::{Node, Rule};
 use super::replay::{Replay, is_same};
 use crate::format::Format;
-use crate::judge::ulp_exponent;
-use crate::oracle::Truth;
 use crate::ptx::{Accuracy, FloatKind, Instruction, Operation};
 
 /// An error that grows by less than this on its way to the result was not magnified.
@@ -20,7 +18,9 @@ const NOTABLE_SHARE: f64 = 0.005;
 
 pub struct Analysis<'a> {
     pub output: Format,
-    pub truth: Truth,
+    pub truth: &'a Float,
+    /// What counts as one ULP.
+    pub unit: &'a Float,
     pub nodes: &'a [Node],
     pub instructions: &'a [Instruction],
     pub replay: Replay<'a>,
@@ -30,7 +30,7 @@ pub struct Analysis<'a> {
 impl Analysis<'_> {
     /// The instructions to blame, the largest share first, and the share of the formula.
     pub fn shares(&self) -> (Vec<Blame>, f64) {
-        let formula = self.distance(&self.replay.exact[self.result], &self.truth.to_float());
+        let formula = self.distance(&self.replay.exact[self.result], self.truth);
         let erring = (0..=self.result).filter(|&node| self.replay.errs(node));
         let erring = erring.map(|node| self.nodes[node].instruction).unique().collect_vec();
         let mut blames: Vec<Blame> = erring.into_par_iter().map(|index| self.blame(index)).collect();
@@ -54,8 +54,7 @@ impl Analysis<'_> {
         if !(format.is_finite(a_bits) && format.is_finite(b_bits)) {
             return format.same(a_bits, b_bits).then_some(0.0);
         }
-        let exponent = if self.truth.hi.is_finite() { ulp_exponent(format, &self.truth) } else { 0 };
-        Some((Float::with_val(64, a - b) >> exponent).to_f64().abs().min(f64::MAX))
+        Some((Float::with_val(64, a - b) / self.unit).to_f64().abs().min(f64::MAX))
     }
 
     fn blame(&self, index: usize) -> Blame {
@@ -83,7 +82,8 @@ impl Analysis<'_> {
             self.instructions[node.instruction].operation,
             Operation::Float(float) if matches!(float.accuracy, Accuracy::Approximate | Accuracy::FullRange)
         );
-        let is_last = index == self.result;
+        // A tensor core adds many terms in the format of its result.
+        let is_last = index == self.result && !matches!(node.rule, Rule::Dot);
         match () {
             _ if node.flushes && (reads_subnormal || format.is_zero(bits)) => Cause::Flush,
             _ if format.is_infinite(bits) => Cause::Overflow,
@@ -120,6 +120,8 @@ impl Analysis<'_> {
                 Rule::Arithmetic(FloatKind::Fma | FloatKind::Fused { .. }, _) => {
                     absolute(operands[place]) * &*exact[operands[1 - place]].as_abs()
                 }
+                Rule::Dot if place == 0 => absolute(operands[0]),
+                Rule::Dot => absolute(operands[place]) * &*exact[operands[((place - 1) ^ 1) + 1]].as_abs(),
                 _ => relative(operands[place]),
             };
             let moved = (0..operands.len())
@@ -134,7 +136,11 @@ impl Analysis<'_> {
         let (step, gain) = steepest.filter(|_| relative(self.result) / relative(node) > NOTABLE_GAIN)?;
         let subtracts = matches!(
             self.nodes[step].rule,
-            Rule::Arithmetic(FloatKind::Add | FloatKind::Sub | FloatKind::Fma | FloatKind::Fused { .. }, _)
+            Rule::Dot
+                | Rule::Arithmetic(
+                    FloatKind::Add | FloatKind::Sub | FloatKind::Fma | FloatKind::Fused { .. },
+                    _
+                )
         );
         let cause = if subtracts { Cause::Cancellation } else { Cause::Sensitivity };
         Some(Magnifier {
