@@ -1,5 +1,6 @@
 //! How wrong a result is, and whether its contract allows that.
 
+pub mod blame;
 pub mod contract;
 mod enclosure;
 mod histogram;
