@@ -114,7 +114,9 @@ fn finding(subject: &Subject, kind: Kind, tally: &Tally) -> Result<(Finding, Cas
     let again = trial.flaws.iter().find(|flaw| flaw.kind == kind);
     let sourced = Sourced { case: case.clone(), source: first.source };
     let mut smallest = in_full(subject, &sourced, &trial, again.and_then(|flaw| flaw.element.as_ref()));
-    let (worst, worst_flaw) = &tally.worst;
+    // Shrinking may come upon a larger error than the search did.
+    let worse = again.filter(|flaw| flaw.ulp() > tally.worst.1.ulp()).map(|flaw| (&sourced, flaw));
+    let (worst, worst_flaw) = worse.unwrap_or((&tally.worst.0, &tally.worst.1));
     let mut worst_example = worst_flaw.element.as_ref().map(|element| brief(subject, worst, Some(element)));
     if let (Some(element), Some(shown)) =
         (&worst_flaw.element, worst_example.as_mut().and_then(|example| example.case.as_mut()))
