@@ -96,7 +96,8 @@ impl Subject {
             kernel.contract.regions.iter().map(|(_, bounds)| bounds).chain([&kernel.contract.bounds]);
         let oracles = all_bounds.map(|bounds| {
             let settings = Settings { bounds: bounds.clone(), ..kernel.settings.clone() };
-            Oracle::new(formula.clone(), &kernel.arguments().input_formats, &formats, settings)
+            let oracle = Oracle::new(formula.clone(), &kernel.arguments().input_formats, &formats, settings);
+            oracle.map(|oracle| if device.name() == "gpu" { oracle.using_gpu() } else { oracle })
         });
         let oracles: Vec<Oracle> = oracles.try_collect()?;
         kernel.shapes.judging_cost =
