@@ -21,7 +21,7 @@ pub struct Init {
     /// The manifest to write, which must not exist; `-` prints it
     #[arg(short, long, value_name = "FILE", default_value = DEFAULT_MANIFEST)]
     output: PathBuf,
-    /// What every entry computes [default: a guess from each name]
+    /// What every entry computes [default: found by running it]
     #[arg(long, value_name = "F")]
     function: Option<String>,
     /// The inputs' format [default: a guess from each name]

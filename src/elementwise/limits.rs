@@ -199,6 +199,8 @@ pub fn apply_stored(kernel: &mut Kernel) -> Result<()> {
 /// end beside a zero, so only a result of the wrong magnitude that is also far worse than that sample fails.
 fn from_snapshot(accepted: &Observation, input: Format, output: Format) -> Caps {
     const FAR_WORSE: f64 = 64.0;
+    /// More than a sine can be off by, whatever it returns beside its zeros.
+    const LARGE: f64 = 4.0;
     let wrong_magnitude = ldexp(16.0, output.precision() as i32);
     let (mut caps, mut first) = (Vec::new(), 0);
     for (number, peak) in (1..).zip(&accepted.worst_by_region) {
@@ -216,7 +218,7 @@ fn from_snapshot(accepted: &Observation, input: Format, output: Format) -> Caps 
             f64::INFINITY
         };
         caps.push(Cap { scope: scope.clone(), max_ulp, max_abs: f64::INFINITY });
-        caps.push(Cap { scope, max_ulp: f64::INFINITY, max_abs: FAR_WORSE * (got - want).abs() });
+        caps.push(Cap { scope, max_ulp: f64::INFINITY, max_abs: LARGE.max(FAR_WORSE * (got - want).abs()) });
         first = last;
     }
     caps.into()

@@ -3,7 +3,7 @@
 use crate::oracle::catalog;
 
 /// Names that libraries use for a function of the catalog, or for a simple expression.
-const SYNONYMS: [(&str, &str); 29] = [
+const SYNONYMS: &[(&str, &str)] = &[
     ("abs", "abs(x)"),
     ("arccos", "acos"),
     ("arccosh", "acosh"),
@@ -18,6 +18,8 @@ const SYNONYMS: [(&str, &str); 29] = [
     ("expit", "sigmoid"),
     ("gammaln", "lgamma"),
     ("gelu_erf", "gelu"),
+    ("gelu_fast", "gelu_tanh"),
+    ("gelu_new", "gelu_tanh"),
     ("gelu_quick", "x*sigmoid(1.702*x)"),
     ("log_sigmoid", "logsigmoid"),
     ("neg", "-x"),
@@ -38,7 +40,7 @@ const SYNONYMS: [(&str, &str); 29] = [
 /// The function that goes by exactly this name.
 pub fn function_named(name: &str) -> Option<&'static str> {
     let own = catalog().iter().map(|function| (function.name, function.name));
-    own.chain(SYNONYMS).find(|(known, _)| *known == name).map(|(_, function)| function)
+    own.chain(SYNONYMS.iter().copied()).find(|(known, _)| *known == name).map(|(_, function)| function)
 }
 
 /// The function that a Python operator is named for: `torch.special.i0`, `ops.py:i0`, `jax.jit(jnp.exp)`.

@@ -68,7 +68,7 @@ pub static PRESETS: [Preset; 8] = [
     }),
     preset("vllm", |_| {
         // The gated kernel has gained a limit, an alpha and a beta. These values leave its results as they were.
-        let endings = ["", ",f32:inf", ",f32:inf,f32:1,f32:0"];
+        let endings = ["", ",f32:inf", ",f32:inf,f32:1,f32:0", ",f32:arg"];
         endings
             .map(|ending| format!("out,gated,i32:d{ending}"))
             .into_iter()

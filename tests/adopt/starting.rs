@@ -1,7 +1,7 @@
 //! From a file to a gate that fails only on regressions: `init`, `--accept-known` and `--accept`.
 
 use libtest_mimic::Trial;
-use ulpscope::internals::kernel::{StoredPath, manifest};
+use ulpscope::internals::kernel::{Spec, StoredPath, manifest};
 
 use crate::{Project, trials};
 
@@ -9,6 +9,8 @@ pub fn trials() -> Vec<Trial> {
     trials![true;
         init_tells_look_alike_signatures_apart,
         init_never_overwrites,
+        init_goes_by_results_and_not_by_names,
+        init_finds_operators,
         accepted_faults_pass_until_they_get_worse,
         an_inline_list_of_deviations_grows,
     ]
@@ -33,6 +35,43 @@ fn init_tells_look_alike_signatures_apart() {
     );
 }
 
+fn drafted(project: &Project, name: &str) -> Spec {
+    let text = project.read("ulpscope.toml");
+    let declared = manifest::parse(&text, &StoredPath::Disk(project.0.path().join("ulpscope.toml"))).unwrap();
+    declared
+        .into_iter()
+        .find(|kernel| kernel.name() == name)
+        .unwrap_or_else(|| panic!("no {name} in\n{text}"))
+        .spec
+}
+
+fn init_goes_by_results_and_not_by_names() {
+    let project = Project::with(&["kernels/activation/gelu_tanh.ptx"]);
+    project.write("k.ptx", &project.read("gelu_tanh.ptx").replace("gelu_tanh_", "gelu_"));
+    project.run("init k.ptx", 0);
+    for name in ["gelu_f32", "gelu_f16", "gelu_bf16"] {
+        assert_eq!(drafted(&project, name).function.unwrap(), "gelu_tanh");
+    }
+    assert!(!project.read("ulpscope.toml").contains("# unsure"));
+    let project = Project::with(&["kernels/fast/exp.ptx"]);
+    project.write("k.ptx", &project.read("exp.ptx").replace("ex2.approx.f32", "ex2.approx.ftz.f32"));
+    project.run("init k.ptx", 0);
+    assert!(project.read("ulpscope.toml").contains("# profile = \"ml\""));
+}
+
+fn init_finds_operators() {
+    let project = Project::with(&["tests/fixtures/operators/tensor.ptx"]);
+    project.run("init tensor.ptx", 0);
+    for (name, function) in [
+        ("softmax_good", "softmax"),
+        ("rms_norm_good", "rms_norm"),
+        ("cumsum_good", "cumsum"),
+        ("matmul_good", "matmul"),
+    ] {
+        assert_eq!(drafted(&project, name).function.unwrap(), function);
+    }
+}
+
 fn init_never_overwrites() {
     let project = Project::with(&["examples/rust/src/softsign.ptx"]);
     project.write("ulpscope.toml", "mine");
@@ -43,7 +82,7 @@ fn init_never_overwrites() {
 fn accepted_faults_pass_until_they_get_worse() {
     let project = Project::with(&["examples/rust/src/softsign.ptx"]);
     project.run("init softsign.ptx", 0);
-    let drafted = project.read("ulpscope.toml").replace("max_ulp = 4", "max_ulp = 1");
+    let drafted = project.read("ulpscope.toml").replace("version = 1", "version = 1\nmax_ulp = 1");
     project.write("ulpscope.toml", &drafted);
     project.run("check --quick", 1).says("ulp:").says("nan:");
 

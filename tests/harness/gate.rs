@@ -189,7 +189,7 @@ fn every_term_is_a_flag_that_replays() {
         "--zero-sign=false --region 'x = \"-1..1\", max_abs = 1e-6'",
         "--domain 0.01..1 --known 'kind = \"ulp\", reason = \"cancels\"'",
         "--domain 0.01..1 --max-rel 1e-4",
-        "--domain 0.01..1 --relatively-equal 1e-4,1e-9",
+        "--domain 0.01..1 --relatively-equal 1e-4,0",
     ] {
         assert_eq!(check(terms).status, 0, "{terms}");
     }

@@ -36,7 +36,7 @@ pub fn between(old: &Observation, new: &Observation) -> Drift {
     }
     // With the same bits, the rest can differ only in how a release or a contract names and prints them.
     if (&old.digest, old.inputs) == (&new.digest, new.inputs) {
-        return Drift { changed: !drift.worse.is_empty(), better: Vec::new(), ..drift };
+        return Drift { changed: !drift.worse.is_empty(), ..drift };
     }
     // A failure counts the same whether or not the contract knows of it.
     let failures = [old, new].map(|seen| [&seen.known_deviations[..], &seen.counterexamples].concat());

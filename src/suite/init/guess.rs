@@ -13,11 +13,15 @@ pub struct Given {
 }
 
 pub struct Guess {
-    /// `entry` or `python`.
+    /// `entry`, `launcher` or `python`.
     pub key: &'static str,
     pub template: String,
     pub op: String,
     pub function: String,
+    /// The comment on the function: how it was found, and what is unsure.
+    pub basis: String,
+    /// Further lines of its table.
+    pub more: Vec<String>,
     pub dtype: Format,
     pub output: Option<Format>,
     pub args: Option<String>,
@@ -25,7 +29,7 @@ pub struct Guess {
 
 impl Guess {
     /// What kernels must share to share a table.
-    pub fn launch(&self) -> (&str, Option<Format>, Option<&str>) {
-        (&self.template, self.output, self.args.as_deref())
+    pub fn launch(&self) -> (&str, Option<Format>, Option<&str>, &[String]) {
+        (&self.template, self.output, self.args.as_deref(), &self.more)
     }
 }

@@ -8,16 +8,24 @@ use crate::format::Format;
 use crate::kernel::manifest::VERSION;
 
 const PREAMBLE: &str = "\
-# Lines marked `guess` come from names and trial launches: correct them, then run `ulpscope check`.
+# Review the lines marked `guess` and `unsure`, then run `ulpscope check`.
 # To start from today's behaviour and fail only on regressions: `ulpscope check --accept-known --accept`.
 ";
 
 /// `keys` are the top-level keys, and `unguessed` the tables that a person must finish.
-pub fn manifest(keys: &[(&str, Value)], guesses: &[Guess], unguessed: &[String], given: &Given) -> String {
+pub fn manifest(
+    keys: &[(&str, Value)],
+    guesses: &[Guess],
+    unguessed: &[String],
+    given: &Given,
+    is_fast_math: bool,
+) -> String {
     let mut text = format!("{PREAMBLE}version = {VERSION}\n");
     text.extend(keys.iter().map(|(key, value)| format!("{key} = {value}\n")));
-    text += "max_ulp = 4  # the default\n";
-    let by_op = groups(guesses, |guess| (guess.launch(), &guess.op, &guess.function));
+    if is_fast_math {
+        text += "# This is built with fast math, which the default bound of 4 ULP fails. For what a network needs:\n# profile = \"ml\"\n";
+    }
+    let by_op = groups(guesses, |guess| (guess.launch(), &guess.op, &guess.function, &guess.basis));
     let formats = |same_op: &[&Guess]| same_op.iter().map(|guess| guess.dtype).sorted().collect_vec();
     for ops in groups(&by_op, |same_op| (same_op[0].launch(), formats(same_op))) {
         let functions = ops.iter().map(|same_op| same_op[0]).collect_vec();
@@ -70,13 +78,15 @@ fn table(functions: &[&Guess], dtypes: &[Format], given: &Given) -> String {
     lines.extend(
         first.args.iter().map(|args| format!("args = {}{}", Value::from(args), mark(given.args.is_some()))),
     );
-    let function_mark = mark(given.function.is_some());
+    lines.extend(first.more.iter().cloned());
+    let basis =
+        |guess: &Guess| if given.function.is_some() { String::new() } else { format!("  # {}", guess.basis) };
     if let [only] = functions {
-        lines.push(format!("function = {}{function_mark}", Value::from(&only.function)));
+        lines.push(format!("function = {}{}", Value::from(&only.function), basis(only)));
     } else {
         lines.push("[kernel.function]".into());
         let row = |guess: &&Guess| {
-            format!("{} = {}{function_mark}", Key::new(&guess.op), Value::from(&guess.function))
+            format!("{} = {}{}", Key::new(&guess.op), Value::from(&guess.function), basis(guess))
         };
         lines.extend(functions.iter().map(row));
     }
