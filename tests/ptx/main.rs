@@ -40,6 +40,7 @@ fn main() {
         ("devices", devices::TESTS),
         ("fusing", fusing::TESTS),
         ("launches", launches::TESTS),
+        ("matrix", matrix::findings::TESTS),
         ("races", races::TESTS),
         ("unwritten", unwritten::TESTS),
         ("observer", observer::TESTS),

@@ -7,6 +7,7 @@ crate::tests!(
     instructions_include_those_of_callees,
     only_the_entry_that_needs_an_unknown_instruction_fails,
     errors_name_their_line_and_cause,
+    a_block_cannot_ask_for_its_place_in_a_cluster,
 );
 
 const MODULE: &str = r#"/* a comment with { and ; */
@@ -73,4 +74,15 @@ fn errors_name_their_line_and_cause() {
         Module::parse(&MODULE[..MODULE.find("ret;\n").unwrap()]).unwrap_err().to_string(),
         "line 10: expected `}`, but the file ends"
     );
+}
+
+fn a_block_cannot_ask_for_its_place_in_a_cluster() {
+    let compile = |blocks: u32, source: &str| {
+        let text = MODULE.replace(".reqntid 16, 4, 2", &format!(".reqnctapercluster {blocks}, 1, 1"));
+        let module =
+            Module::parse(&text.replace("sin.approx.f32 %f1, %f0", &format!("mov.b32 %f1, {source}")));
+        Program::compile(&module.unwrap(), "plain", Fusing::Assembler).err()
+    };
+    assert_eq!((compile(1, "%cluster_ctarank"), compile(2, "%ctaid.x")), (None, None));
+    assert!(compile(2, "%cluster_ctarank").unwrap().message.contains(".reqnctapercluster"));
 }

@@ -73,6 +73,8 @@ pub(super) struct Function {
     pub returns: Vec<Variable>,
     pub params: Vec<Variable>,
     body: Position,
+    /// Whether its blocks come in clusters of more than one.
+    is_clustered: bool,
 }
 
 impl Module {
@@ -122,6 +124,10 @@ impl Module {
     }
 
     pub(super) fn body(&self, function: &Function) -> Result<Vec<Statement<'_>>, Error> {
+        if function.is_clustered && ["%cluster", "%ncluster"].iter().any(|name| self.text.contains(name)) {
+            let message = "unsupported directive `.reqnctapercluster`: clusters cannot run on the CPU";
+            return Err(Error::new(function.body.line, message));
+        }
         Lexer::new(&self.text, function.body).scope(0)
     }
 
@@ -173,7 +179,7 @@ impl Module {
         let line = lexer.position.line;
         let name = lexer.word()?.to_owned();
         let params = parameters(lexer)?;
-        let (mut required_block, mut max_block) = (None, None);
+        let (mut required_block, mut max_block, mut is_clustered) = (None, None, false);
         while let Some(directive) = lexer.dotted() {
             let mut extents = [1; 3];
             for extent in &mut extents {
@@ -184,6 +190,7 @@ impl Module {
             match directive {
                 "reqntid" => required_block = Some(extents),
                 "maxntid" => max_block = Some(extents),
+                "reqnctapercluster" => is_clustered = threads(extents) > 1,
                 "pragma" => lexer.skip_statement()?,
                 _ => {}
             }
@@ -198,7 +205,7 @@ impl Module {
             let params = params.iter().map(Param::from).collect();
             self.entries.push(Entry { name: name.clone(), line, params, required_block, max_block });
         }
-        match self.functions.insert(name.clone(), Function { returns, params, body }) {
+        match self.functions.insert(name.clone(), Function { returns, params, body, is_clustered }) {
             Some(_) => Err(Error::new(line, format!("`{name}` is defined twice"))),
             None => Ok(()),
         }

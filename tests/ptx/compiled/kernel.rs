@@ -152,6 +152,8 @@ impl Kernel {
         let (grid_dim, block_dim) = (self.grid.into(), self.block.into());
         // SAFETY: these are the kernel's own parameters, and the executor finds that it stays within them.
         unsafe { launch.launch(LaunchConfig { grid_dim, block_dim, shared_mem_bytes: self.shared_bytes }) }?;
+        // compute-sanitizer reports only here, and only while the module is loaded.
+        gpu.context.synchronize()?;
         for ((_, _, bytes), buffer) in arrays.iter_mut().zip(&buffers) {
             *bytes = stream.clone_dtoh(buffer)?[..bytes.len()].to_vec();
         }

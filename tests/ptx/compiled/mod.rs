@@ -86,7 +86,13 @@ fn missed_races(kernel: &Kernel, numbers: &str) -> Vec<String> {
 
 fn races_that_racecheck_recorded_are_found() {
     let recording = Recording::new(include_str!("../../fixtures/ptx/compiled/racecheck.tsv"));
-    let check = |kernel: &Kernel| missed_races(kernel, recording.outcome(&kernel.name, &kernel.ptx));
+    let racy = |kernel: &Kernel| recording.outcome(&kernel.name, &kernel.ptx);
+    let count = KERNELS.iter().filter(|kernel| !racy(kernel).is_empty()).count();
+    assert!(
+        2 * count > KERNELS.len(),
+        "racecheck saw races in only {count} kernels, so it cannot have worked"
+    );
+    let check = |kernel: &Kernel| missed_races(kernel, racy(kernel));
     assert_none(KERNELS.par_iter().flat_map(check).collect());
 }
 

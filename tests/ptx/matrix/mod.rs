@@ -1,5 +1,6 @@
 //! Every form of the matrix instructions, and random programs made of them.
 
+pub mod findings;
 mod forms;
 mod parts;
 mod sequence;
