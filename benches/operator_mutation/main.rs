@@ -22,7 +22,7 @@ use usual::Test;
 const FURTHER_SEEDS: [u64; 2] = [101, 102];
 
 /// The totals so far are printed after this many.
-const BATCH: usize = 50;
+const BATCH: usize = 25;
 
 /// For a broken mutant: whether `check` catches it, then each usual test.
 type Caught = [bool; 4];

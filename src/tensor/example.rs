@@ -4,7 +4,7 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::array::Array;
-use super::case::{Case, describe_sizes};
+use super::case::{Case, View, describe_sizes};
 use super::formula::Formula;
 use super::kernel::Kernel;
 use super::subject::{Subject, Trial, evidence};
@@ -54,7 +54,7 @@ pub fn in_full(subject: &Subject, sourced: &Sourced, trial: &Trial, element: Opt
     example.decimal.input = vec![describe_sizes(&kernel.formula, &case.sizes)];
     let shown = example.case.get_or_insert_default();
     **shown = TensorCase { element: shown.element.take(), ..with_inputs(&kernel.formula, case) };
-    if case.view != kernel.views[0] {
+    if case.view != View::Dense {
         shown.lines.insert(1, ("view".into(), case.view.to_string()));
     }
     if trial.assessment.is_none() || !trial.outputs.iter().any(is_listed) {

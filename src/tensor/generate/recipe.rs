@@ -214,7 +214,8 @@ fn scalar(domain: &Domain, format: Format, random: &mut Random) -> f64 {
     match random.below(8) {
         _ if high - low > WIDE => normal(random) * if format.is_float() { 1.0 } else { INTEGER_SCALE },
         0 => high,
-        1 if random.below(2) == 0 => low,
+        // Nobody scales by exactly 0, which makes NaN of every attention kernel's -inf mask.
+        1 if random.below(2) == 0 && low != 0.0 => low,
         2..5 => low + (high - low) * unit(random),
         _ if low > 0.0 => low * libm::pow(high / low, unit(random)),
         _ => crate::format::ldexp(high, -(random.below(6) as i32)),

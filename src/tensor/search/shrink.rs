@@ -181,11 +181,16 @@ impl Shrinker<'_> {
     fn flatten(&mut self, input: usize) -> Result<()> {
         let format = self.case.inputs[input].format;
         let is_index = matches!(self.subject.kernel.formula.inputs[input].role, Role::Index(_));
-        let plain = [0.0, 1.0].map(|value| format.nearest(value));
+        // A scalar of zero tends to be a special case, with faults of its own.
+        let plain: &[f64] = match (is_index, self.case.inputs[input].shape.is_empty()) {
+            (true, _) => &[0.0],
+            (false, true) => &[1.0],
+            (false, false) => &[0.0, 1.0],
+        };
         let mut runs = VecDeque::from([0..self.case.inputs[input].len()]);
         let mut failures = 0;
         while let Some(run) = runs.pop_front().filter(|_| failures < 4 * FEW_VALUES && self.left > 0) {
-            for &bits in &plain[..if is_index { 1 } else { 2 }] {
+            for bits in plain.iter().map(|&value| format.nearest(value)) {
                 // A zero is never raised to one, so that every step makes the case plainer.
                 self.attempt(self.with(input, &self.not_zero(input, run.clone()), bits))?;
             }
