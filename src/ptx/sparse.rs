@@ -52,6 +52,13 @@ impl Sparse {
         *page + within as usize
     }
 
+    /// Forgets the pages that were made once `bytes` was this long.
+    pub(super) fn truncate(&mut self, len: usize) {
+        self.bytes.truncate(len);
+        self.offsets.truncate(len / Self::PAGE);
+        self.places.retain(|_, place| *place < len);
+    }
+
     /// The inverse of `place`.
     pub(super) fn offset(&self, place: usize) -> u64 {
         self.offsets[place / Self::PAGE] + (place % Self::PAGE) as u64

@@ -141,7 +141,7 @@ impl Cooperation {
     }
 }
 
-fn run_tracked(job: &Job) -> Result<Vec<u64>, Trap> {
+pub fn run_tracked(job: &Job) -> Result<Vec<u64>, Trap> {
     let (mut input, mut output) = (job.input(), vec![0u64; job.threads * job.columns.len()]);
     let params = [INPUT.to_le_bytes().into(), OUTPUT.to_le_bytes().into(), vec![0; 4]];
     let (grid, block) = ([(job.threads / job.block) as u32, 1, 1], [job.block as u32, 1, 1]);

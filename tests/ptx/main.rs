@@ -20,6 +20,8 @@ mod sequence;
 mod snippet;
 mod subjects;
 mod syntax;
+mod tiles;
+mod together;
 mod unwritten;
 
 use libtest_mimic::{Arguments, Trial};
@@ -41,6 +43,7 @@ fn main() {
         ("fusing", fusing::TESTS),
         ("launches", launches::TESTS),
         ("matrix", matrix::findings::TESTS),
+        ("together", together::TESTS),
         ("races", races::TESTS),
         ("unwritten", unwritten::TESTS),
         ("observer", observer::TESTS),

@@ -10,6 +10,7 @@ crate::tests!(
     a_barrier_orders_only_those_who_meet_there,
     equal_writes_and_atomics_are_sound,
     blocks_race_in_either_order,
+    a_racing_load_counts_only_if_it_is_used,
     fences_and_flags_order_blocks,
     locks_are_taken_in_turn,
     a_copy_is_not_there_until_it_is_waited_for,
@@ -97,15 +98,30 @@ fn equal_writes_and_atomics_are_sound() {
 }
 
 fn blocks_race_in_either_order() {
-    for neighbour in
-        ["setp.eq.u32 p, b, 0; add.u64 far, at, 256", "setp.eq.u32 p, b, 1; sub.u64 far, at, 256"]
-    {
-        for access in ["st.b32 [far], 0", "ld.b32 y, [far]"] {
+    for (block, distance) in [(0, 256), (1, -256)] {
+        for access in [format!("st.b32 [far+{distance}], 0"), format!("ld.b32 x, [far+{distance}]")] {
             for barrier in ["", "bar.sync 0;"] {
-                races(2, &format!("{neighbour}; st.b32 [at], x; {barrier} @p {access}"));
+                let own = "mad.wide.u32 far, i, 4, flags; st.b32 [far], x";
+                races(2, &format!("{own}; {barrier} setp.eq.u32 p, b, {block}; @p {access}; st.b32 [at], x"));
             }
         }
     }
+}
+
+fn a_racing_load_counts_only_if_it_is_used() {
+    let update = "setp.eq.u32 p, t, 0; mad.wide.u32 far, b, 4, flags; ld.b32 y, [far]; add.u32 y, y, 5; @p st.b32 [far], y; ld.b32 z, [far];";
+    for value in ["y", "z"] {
+        let results = needs(3, &format!("{update} «@p» st.b32 [at], {value}"));
+        assert_eq!(results[128], 5, "a second run starts from the same memory");
+        needs(
+            3,
+            &format!(
+                "{update} st.shared.b32 [own], {value}; bar.sync 0; «mov.u32 own, s;» ld.shared.b32 w, [own]; st.b32 [at], w"
+            ),
+        );
+    }
+    // Loads from before the last barrier are not disputed.
+    run(1, &format!("ld.b32 w, [flags]; st.b32 [at], w; bar.sync 0; {update}")).unwrap();
 }
 
 fn fences_and_flags_order_blocks() {

@@ -55,6 +55,8 @@ pub struct Area<'a> {
     pub unwritten: Unwritten,
     /// Made when first needed.
     races: Option<Box<Races>>,
+    /// What it held before the launch first wrote to it.
+    first_bytes: Option<Vec<u8>>,
     /// Where the caller keeps `unwritten` between launches.
     kept: Option<&'a mut [u8]>,
 }
@@ -62,7 +64,16 @@ pub struct Area<'a> {
 impl<'a> Area<'a> {
     pub fn new(name: &'a str, start: u64, purpose: Purpose, bytes: impl Into<Cow<'a, [u8]>>) -> Area<'a> {
         let unwritten = if purpose == Purpose::Shared { Unwritten::all() } else { Unwritten::default() };
-        Area { name, start, purpose, store: Store::Own(bytes.into()), unwritten, races: None, kept: None }
+        Area {
+            name,
+            start,
+            purpose,
+            store: Store::Own(bytes.into()),
+            unwritten,
+            races: None,
+            first_bytes: None,
+            kept: None,
+        }
     }
 
     pub fn of_region(region: &'a mut Region, is_tracked: bool) -> Area<'a> {
@@ -77,7 +88,16 @@ impl<'a> Area<'a> {
             (None, Usage::Input | Usage::InOut) => Unwritten::default(),
         };
         let purpose = Purpose::Region(region.usage);
-        Area { name: region.name, start: region.address, purpose, store, unwritten, races: None, kept }
+        Area {
+            name: region.name,
+            start: region.address,
+            purpose,
+            store,
+            unwritten,
+            races: None,
+            first_bytes: None,
+            kept,
+        }
     }
 
     /// What cannot change cannot be raced for.
@@ -99,6 +119,24 @@ impl<'a> Area<'a> {
     /// The generic address of a place in `store.bytes()`.
     pub fn address(&self, place: usize) -> u64 {
         self.start + if let Store::Sparse(sparse) = &self.store { sparse.offset(place) } else { place as u64 }
+    }
+
+    /// Called before a write. Nothing is lost of memory that the launch owns, or that held no values.
+    #[inline]
+    pub fn keep_first_bytes(&mut self) {
+        let has_values = self.kept.is_some() || self.purpose == Purpose::Region(Usage::InOut);
+        if has_values && self.first_bytes.is_none() {
+            self.first_bytes = Some(self.store.bytes().to_vec());
+        }
+    }
+
+    /// Undoes the launch's writes.
+    pub fn restore(&mut self) {
+        let Some(bytes) = self.first_bytes.take() else { return };
+        self.store.bytes_mut()[..bytes.len()].copy_from_slice(&bytes);
+        if let Store::Sparse(sparse) = &mut self.store {
+            sparse.truncate(bytes.len());
+        }
     }
 
     pub fn finish(&mut self) {

@@ -35,6 +35,9 @@ impl Machine<'_> {
                         if action.is_poll { Class::Poll } else { Class::Read },
                     )?;
                     machine.taint_loaded(action, spot, element);
+                    if machine.disputes.is_second_run && !action.is_poll {
+                        machine.taint_racing(action, spot);
+                    }
                 }
                 if run.is_none() {
                     machine.load_spot(action, spot, element);

@@ -3,6 +3,8 @@
 use std::collections::VecDeque;
 
 use super::affine::{Affine, Extent};
+use super::area::Area;
+use super::findings::disputes::Disputes;
 use super::findings::order::Order;
 use super::findings::taint::{Origin, Taint};
 use super::mask::{MAX_LANES, Mask};
@@ -34,6 +36,22 @@ pub fn run(
     variables: &mut Variables,
     observer: Option<&mut dyn Observer>,
 ) -> Result<(), Trap> {
+    if let Some(mut disputes) = run_once(plan, launch, regions, variables, observer, Disputes::default())? {
+        disputes.is_second_run = true;
+        run_once(plan, launch, regions, variables, None, disputes)?;
+    }
+    Ok(())
+}
+
+/// If some loads raced, this leaves memory as it was and returns them, to be settled by a second run.
+fn run_once(
+    plan: &Plan,
+    launch: &GridLaunch,
+    regions: &mut [Region],
+    variables: &mut Variables,
+    observer: Option<&mut dyn Observer>,
+    disputes: Disputes,
+) -> Result<Option<Disputes>, Trap> {
     let (block, width) = (launch.block.iter().product::<u32>() as usize, u64::from(launch.grid[0]));
     let is_cooperative = plan.is_cooperative || launch.shared_bytes > 0;
     let extent =
@@ -45,6 +63,8 @@ pub fn run(
         memory: Memory::new(&plan.layout, launch, regions, variables),
         order: Order::default(),
         junk: Vec::new(),
+        disputes,
+        racing_lanes: Vec::new(),
         stage: Stage::new(),
         staged_taints: Vec::new(),
         offsets: Vec::new(),
@@ -65,8 +85,12 @@ pub fn run(
     });
     machine.run_batches(batches, &mut observer.map(Watch::new))?;
     machine.check_results()?;
+    if !machine.disputes.races.is_empty() && !machine.disputes.is_second_run {
+        machine.memory.areas.iter_mut().for_each(Area::restore);
+        return Ok(Some(machine.disputes));
+    }
     machine.memory.finish(&plan.layout, variables);
-    Ok(())
+    Ok(None)
 }
 
 impl<'a> Machine<'a> {

@@ -2,6 +2,7 @@
 
 use super::affine::Extent;
 use super::area::Area;
+use super::findings::disputes::Disputes;
 use super::findings::order::{BlockOrder, Order};
 use super::findings::taint::{Origin, Taint, Taints};
 use super::local::Local;
@@ -70,6 +71,9 @@ pub struct Machine<'a> {
     pub memory: Memory<'a>,
     pub order: Order,
     pub junk: Vec<Junk>,
+    pub disputes: Disputes,
+    /// The lanes in which the current load races with an earlier write.
+    pub racing_lanes: Vec<usize>,
     pub stage: Stage,
     /// The taints of the current instruction's results, by slot.
     pub staged_taints: Vec<(usize, Taint)>,

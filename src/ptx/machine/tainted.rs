@@ -6,7 +6,7 @@ use super::mask::Mask;
 use super::plan::{Action, Input};
 use super::state::Machine;
 use crate::ptx::operation::{Background, Collective, Operation};
-use crate::ptx::trap::{Trap, TrapKind};
+use crate::ptx::trap::Trap;
 
 impl Machine<'_> {
     /// The origin of what the current instruction makes from a tainted source.
@@ -16,13 +16,8 @@ impl Machine<'_> {
 
     pub(super) fn require_written(&self, input: Input, lanes: &Mask, what: &str) -> Result<(), Trap> {
         let Some((lane, origin)) = self.batch.taints.first(input, lanes) else { return Ok(()) };
-        let complaint = format!("bases {what} on a value that was never written. {}", self.source_of(origin));
-        Err(self.finding(
-            TrapKind::Uninitialized,
-            self.current,
-            self.batch.first_thread + lane as u64,
-            &complaint,
-        ))
+        let complaint = format!("bases {what} on a value that was never written");
+        Err(self.unwritten_use(origin, self.current, self.batch.first_thread + lane as u64, &complaint))
     }
 
     /// Before an instruction runs: checks what steers it, and works out the taints of a pure one's results.

@@ -2,14 +2,16 @@
 
 use super::area::Purpose;
 use super::findings::cells::Class;
+use super::findings::disputes::Contest;
+use super::findings::races::Clash;
 use super::findings::stamp::Stamp;
-use super::findings::taint::Origin;
+use super::findings::taint::{Origin, Taint};
 use super::memory::{LOCAL, SHARED};
 use super::plan::Action;
 use super::spot::Spot;
 use super::state::{Junk, Machine};
 use crate::ptx::launch::Usage;
-use crate::ptx::operation::MemoryOrder;
+use crate::ptx::operation::{MemoryOrder, Operation};
 use crate::ptx::trap::{Trap, TrapKind};
 
 /// How many stores of unwritten values are remembered, in case all but the last are mended.
@@ -25,10 +27,73 @@ impl Machine<'_> {
         let Some(area) = self.memory.areas.get_mut(spot.area).filter(|area| area.can_race()) else {
             return Ok(());
         };
+        if matches!(class, Class::Write | Class::Update) {
+            area.keep_first_bytes();
+        }
         let len = area.store.bytes().len();
-        area.races()
-            .access(spot, len, class, stamp, &mut self.order)
-            .map_err(|clash| self.race(spot, class, clash))
+        let outcome = area.races().access(spot, len, class, stamp, &mut self.order);
+        let disputed = std::mem::take(&mut area.races().disputed);
+        outcome.map_err(|clash| self.race(spot, class, clash))?;
+        disputed.into_iter().try_for_each(|clash| self.dispute(spot, class, clash))
+    }
+
+    fn dispute(&mut self, spot: &Spot, class: Class, clash: Clash) -> Result<(), Trap> {
+        let load = if class == Class::Read { self.current } else { clash.earlier.instruction() };
+        if !matches!(self.plan.actions[load].operation, Operation::Load(_)) {
+            return Err(self.race(spot, class, clash));
+        }
+        self.work += 100;
+        if self.disputes.is_second_run {
+            self.racing_lanes.extend((class == Class::Read).then_some(clash.lane));
+            return Ok(());
+        }
+        if self.disputes.races.iter().all(|race| race.0 != load) {
+            self.disputes.races.push((load, self.race(spot, class, clash)));
+        }
+        let (lane, (offset, size)) = (spot.actor(clash.lane), clash.bytes);
+        let contest = Contest {
+            size,
+            batch: self.batch.first_thread,
+            lane,
+            time: self.order.now(),
+            since: self.order.unordered_since(lane),
+            is_across_batches: !self.order.is_own(clash.earlier),
+        };
+        match class == Class::Read || self.disputes.add(spot.area, offset, contest) {
+            true => Ok(()),
+            false => Err(self.race(spot, class, clash)),
+        }
+    }
+
+    /// In a second run, takes what a load gives as never written, in the lanes where it races.
+    pub(super) fn taint_racing(&mut self, action: &Action, spot: &Spot) {
+        let (racing, batch, now) =
+            (std::mem::take(&mut self.racing_lanes), self.batch.first_thread, self.order.now());
+        let races = |lane| {
+            racing.contains(&lane)
+                || self.disputes.is_contested(spot.area, spot.bytes(lane), batch, lane, now)
+        };
+        let taint = Taint::whole(spot.lanes.retain(races), Origin::Memory(self.current, 0));
+        self.staged_taints.extend(action.outputs.iter().filter_map(|&slot| Some((slot, taint.clone()?))));
+    }
+
+    /// The finding for a use of a value that was never written. The complaint reads on from the thread.
+    pub(super) fn unwritten_use(
+        &self,
+        origin: Origin,
+        instruction: usize,
+        thread: u64,
+        complaint: &str,
+    ) -> Trap {
+        let load = if let Origin::Memory(load, _) = origin { Some(load) } else { None };
+        self.disputes.blame(load).unwrap_or_else(|| {
+            self.finding(
+                TrapKind::Uninitialized,
+                instruction,
+                thread,
+                &format!("{complaint}. {}", self.source_of(origin)),
+            )
+        })
     }
 
     pub(super) fn track_read(&mut self, action: &Action, spot: &Spot, class: Class) -> Result<(), Trap> {
@@ -134,8 +199,7 @@ impl Machine<'_> {
         let Some(junk) = self.junk.first() else { return Ok(()) };
         let place =
             self.memory.describe(self.memory.areas[junk.area].address(junk.bytes.start), &self.plan.layout);
-        let complaint =
-            format!("stores a value that was never written, at {place}. {}", self.source_of(junk.origin));
-        Err(self.finding(TrapKind::Uninitialized, junk.instruction, junk.thread, &complaint))
+        let complaint = format!("stores a value that was never written, at {place}");
+        Err(self.unwritten_use(junk.origin, junk.instruction, junk.thread, &complaint))
     }
 }

@@ -25,8 +25,6 @@ impl Arrangement {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Way {
     Plain,
-    /// On the executor, for the findings that a GPU does not give.
-    Watched,
     /// Several times over, with the module's variables kept.
     Again,
     /// With a buffer, or all of them, starting this many elements past an aligned address.
@@ -65,7 +63,7 @@ impl Way {
     /// Keeps a fault that is accepted in one way of launching from excusing it in another.
     fn fault(self, kind: Kind, len: usize, size: f64, access: Option<String>) -> LaunchFault {
         let own = match self {
-            Way::Plain | Way::Watched => None,
+            Way::Plain => None,
             Way::Again => Some("second launch"),
             Way::Shifted { .. } => Some("unaligned"),
             Way::Strided => Some("strided"),

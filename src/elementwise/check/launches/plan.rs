@@ -8,9 +8,8 @@ use itertools::Itertools;
 
 use super::arrangement::{Arrangement, Flaw, LONGEST_WHOLE, Way};
 use super::pools::pools;
-use super::prober::{Prober, is_for_executor};
+use super::prober::Prober;
 use crate::elementwise::check::tried::Tried;
-use crate::elementwise::subject::Gap;
 use crate::format::{Case, Random};
 use crate::judge::Kind;
 use crate::judge::contract::{LaunchFault, Verdict};
@@ -70,26 +69,12 @@ impl Search<'_> {
         ways.into_iter().filter(|&way| is_wanted(way)).try_for_each(|way| self.run(arrangement, way))
     }
 
-    /// A GPU shows no race or unwritten value, and one may lie on a path that few inputs take.
-    fn watch_all(&mut self, tried: &Tried) -> Result<()> {
-        let Some(twin) = self.prober.twin() else { return Ok(()) };
-        let cases = tried.samples().map(|sample| sample.case).collect_vec();
-        let stops = cases.iter().zip(twin.outputs(&cases)?).filter_map(|(&case, output)| match output {
-            Err(Gap::Misbehaved(stop)) if is_for_executor(stop.kind) => Some((stop.kind, case)),
-            _ => None,
-        });
-        let len = twin.kernel.whole_blocks();
-        stops
-            .unique_by(|stop| stop.0)
-            .try_for_each(|(_, case)| self.run(&Arrangement { cases: vec![case], len }, Way::Watched))
-    }
-
     fn vary_ways(&mut self, tried: &Tried, pool: &[Case], random: &mut Random) -> Result<()> {
         let kernel = &tried.subject.kernel;
         let (block, fit) = (kernel.whole_blocks(), |len: usize| len.next_multiple_of(kernel.multiple_of()));
         for len in [1, 2, 7, block + 1, 4 * block, 13 * block + 7].map(fit) {
             let cases = (0..len.min(61)).map(|_| pool[random.below(pool.len())]).collect();
-            self.run_ways(&Arrangement { cases, len }, |way| !matches!(way, Way::Plain | Way::Watched))?;
+            self.run_ways(&Arrangement { cases, len }, |way| way != Way::Plain)?;
         }
         let fits = |case: &Case| {
             tried.is_fit_to_repeat(case) && kernel.launch_key(case) == kernel.launch_key(&pool[0])
@@ -174,9 +159,8 @@ pub fn probe(tried: &Tried, random: &mut Random, repeats: usize) -> Result<Probe
         Search { prober: Prober::new(tried.subject), first: BTreeMap::new(), probed: Probed::default() };
     let pools = pools(tried, random)?;
     for arrangement in plain(&tried.subject.kernel, &pools, random, repeats) {
-        search.run_ways(&arrangement, |way| matches!(way, Way::Plain | Way::Watched))?;
+        search.run(&arrangement, Way::Plain)?;
     }
-    search.watch_all(tried)?;
     // The other ways of launching would only show the same fault again, under another name.
     let is_usual_sound =
         search.probed.faults.iter().all(|fault| fault.kind == Kind::Position && fault.size == 0.0);

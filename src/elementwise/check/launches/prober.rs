@@ -9,14 +9,11 @@ use crate::device::{CpuDevice, Misbehaviour, RunError};
 use crate::elementwise::conclude::replay;
 use crate::elementwise::subject::Subject;
 use crate::format::Case;
-use crate::judge::Kind;
 use crate::judge::contract::Verdict;
 use crate::kernel::Contents;
 use crate::ptx::Fusing;
 use crate::results::{Example, Finding};
 
-/// A run on the GPU makes launches up to this long on the executor too.
-const LONGEST_WATCHED: usize = 1 << 13;
 /// Past this length, launches are varied in no other way.
 const LONGEST_VARIED: usize = 1 << 20;
 /// How many results of one launch go to the oracle because they are not as usual.
@@ -47,10 +44,6 @@ impl<'a> Prober<'a> {
         Prober { subject, twin, alone: FxHashMap::default() }
     }
 
-    pub(super) fn twin(&self) -> Option<&Subject> {
-        self.twin.as_ref()
-    }
-
     /// Where launches of a way run. Only plain ones go to a GPU, which a misaligned access would leave unusable.
     pub(super) fn runner(&self, way: Way) -> &Subject {
         self.twin.as_ref().filter(|_| way != Way::Plain).unwrap_or(self.subject)
@@ -73,7 +66,6 @@ impl<'a> Prober<'a> {
             return Vec::from_iter(has_executor.then_some(Way::Sampled).or(is_external.then_some(Way::Long)));
         }
         let mut ways = vec![Way::Plain];
-        ways.extend((self.twin.is_some() && len <= LONGEST_WATCHED).then_some(Way::Watched));
         if len > LONGEST_VARIED || !(has_executor || is_external) {
             return ways;
         }
@@ -112,12 +104,6 @@ impl<'a> Prober<'a> {
     pub(super) fn flaws_in(&mut self, arrangement: &Arrangement, way: Way) -> Result<Vec<Flaw>> {
         Ok(match way {
             Way::Plain => self.flaws_of_place(arrangement)?,
-            Way::Watched => {
-                let stop = ended(self.runner(way).launch(&arrangement.cases, arrangement.len))?
-                    .and_then(Result::err);
-                let stop = stop.filter(|stop| is_for_executor(stop.kind));
-                Vec::from_iter(stop.map(|stop| Flaw::of_launch(stop, way, arrangement, "")))
-            }
             Way::Again => Vec::from_iter(self.flaw_of_repeating(arrangement)?),
             Way::Shifted { .. } | Way::Strided => Vec::from_iter(self.flaw_of_layout(arrangement, way)?),
             Way::FewBlocks(blocks) => Vec::from_iter(self.flaw_of_few_blocks(arrangement, blocks)?),
@@ -189,9 +175,4 @@ impl<'a> Prober<'a> {
             ..Finding::general(flaw.fault.kind, flaw.message)
         }
     }
-}
-
-/// Whether it is a finding that a GPU can let pass.
-pub(super) fn is_for_executor(kind: Kind) -> bool {
-    matches!(kind, Kind::Race | Kind::Uninitialized | Kind::Clobber | Kind::OutOfBounds)
 }

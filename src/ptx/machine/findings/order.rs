@@ -130,6 +130,13 @@ impl Order {
         block.known.get(lane).is_some_and(|&known| self.history.covers(known, batch, other, time))
     }
 
+    /// From when on loads from global memory are not known to be before what `lane` does now: those of its batch,
+    /// and those of its warp.
+    pub fn unordered_since(&self, lane: usize) -> [Time; 2] {
+        let block = &self.block;
+        [block.floor, block.floor.max(block.warp_floors[lane / WARP]).max(block.exchanges[lane / WARP])]
+    }
+
     pub fn union(&mut self, a: Knowledge, b: Knowledge) -> Knowledge {
         self.history.union(a, b, self.now)
     }

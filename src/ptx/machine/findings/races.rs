@@ -49,6 +49,8 @@ pub struct Races {
     logged: Footprint,
     /// The writes of the last `access` that are sound only if they leave the value as it is, by lane.
     pub rewrites: Vec<Clash>,
+    /// The clashes of the last `access` to global memory in which one side only reads.
+    pub disputed: Vec<Clash>,
 }
 
 impl Races {
@@ -91,6 +93,7 @@ impl Races {
     ) -> Result<(), Clash> {
         let footprint = self.footprint(spot, len);
         self.rewrites.clear();
+        self.disputed.clear();
         if matches!(class, Class::Write | Class::Update) && self.logged & footprint != 0 {
             self.enter_log(footprint, len, order);
         }
@@ -98,7 +101,7 @@ impl Races {
         if class == Class::Write {
             self.write(spot, len, stamp, order);
         } else if is_near[Class::Write as usize] {
-            self.check_writes(spot, len, order)?;
+            self.check_writes(spot, len, class, order)?;
         }
         let rivals: &[Class] = match class {
             Class::Read => &[Class::Update],
@@ -132,36 +135,44 @@ impl Races {
     ) -> Result<(), Clash> {
         let (shift, class) = (self.cells.fit(spot, len), Class::Update);
         self.cells.prepare(class);
-        spot.try_each_cell(shift, |lane, cell| {
-            let is_rival = |&stamp: &Stamp| {
-                !order.is_before(stamp, lane, false)
-                    && (!order.is_own(stamp) || stamp.lane() / block != lane / block)
-            };
-            let earlier = self.cells.witnesses[class as usize][cell].into_iter().find(is_rival);
-            earlier.map_or(Ok(()), |earlier| {
-                Err(Clash { lane, bytes: (cell << shift, 1 << shift), earlier, class })
-            })
-        })
+        spot.try_each_cell(
+            shift,
+            #[inline(always)]
+            |lane, cell| {
+                let is_rival = |&stamp: &Stamp| {
+                    !order.is_before(stamp, lane, false)
+                        && (!order.is_own(stamp) || stamp.lane() / block != lane / block)
+                };
+                let earlier = self.cells.witnesses[class as usize][cell].into_iter().find(is_rival);
+                earlier.map_or(Ok(()), |earlier| {
+                    Err(Clash { lane, bytes: (cell << shift, 1 << shift), earlier, class })
+                })
+            },
+        )
     }
 
     fn write(&mut self, spot: &Spot, len: usize, stamp: Stamp, order: &mut Order) {
         let (shift, glance) = (self.cells.fit(spot, len), order.glance(self.is_shared));
         self.cells.prepare(Class::Write);
-        let Ok(()) = spot.try_each_cell::<Infallible>(shift, |lane, cell| {
-            let (latest, actor) = (&mut self.cells.writes[cell], spot.actor(lane));
-            // A thread's own write does not speak for those that it repeated.
-            if glance.is_before(*latest, if latest.is_repeated() { usize::MAX } else { actor }) {
-                *latest = stamp.by(actor);
-            } else if let Some(earlier) = self.write_again(cell, stamp.by(actor), order) {
-                self.rewrites.push(Clash {
-                    lane,
-                    bytes: (cell << shift, 1 << shift),
-                    earlier,
-                    class: Class::Write,
-                });
-            }
-            Ok(())
-        });
+        let Ok(()) = spot.try_each_cell::<Infallible>(
+            shift,
+            #[inline(always)]
+            |lane, cell| {
+                let (latest, actor) = (&mut self.cells.writes[cell], spot.actor(lane));
+                // A thread's own write does not speak for those that it repeated.
+                if glance.is_before(*latest, if latest.is_repeated() { usize::MAX } else { actor }) {
+                    *latest = stamp.by(actor);
+                } else if let Some(earlier) = self.write_again(cell, stamp.by(actor), order) {
+                    self.rewrites.push(Clash {
+                        lane,
+                        bytes: (cell << shift, 1 << shift),
+                        earlier,
+                        class: Class::Write,
+                    });
+                }
+                Ok(())
+            },
+        );
     }
 
     /// Notes a write to a cell that was written lately. Returns an earlier write that is not before it.
@@ -178,7 +189,13 @@ impl Races {
     }
 
     /// Any one of the writes of a cell's value will do.
-    fn check_writes(&mut self, spot: &Spot, len: usize, order: &mut Order) -> Result<(), Clash> {
+    fn check_writes(
+        &mut self,
+        spot: &Spot,
+        len: usize,
+        class: Class,
+        order: &mut Order,
+    ) -> Result<(), Clash> {
         let (shift, glance) = (self.cells.fit(spot, len), order.glance(self.is_shared));
         self.cells.prepare(Class::Write);
         let cells = &self.cells;
@@ -189,7 +206,12 @@ impl Races {
             {
                 return Ok(());
             }
-            Err(Clash { lane, bytes: (cell << shift, 1 << shift), earlier, class: Class::Write })
+            let clash = Clash { lane, bytes: (cell << shift, 1 << shift), earlier, class: Class::Write };
+            if self.is_shared || class != Class::Read {
+                return Err(clash);
+            }
+            self.disputed.push(clash);
+            Ok(())
         })
     }
 
@@ -206,21 +228,33 @@ impl Races {
         let pairs = &self.cells.witnesses[rival as usize][..];
         // Updates of one place happen one after the other, so whoever made the last may reset it.
         let count = if (rival, class) == (Class::Update, Class::Write) { 1 } else { 2 };
+        // As for compute-sanitizer, in shared memory only a barrier ends another thread's read.
+        let ends_at_exchange = rival != Class::Update && !self.is_shared;
+        let is_disputed = !self.is_shared && (rival == Class::Read || class == Class::Read);
         spot.try_each_cell(shift, |lane, cell| {
-            let (pair, actor) = (pairs[cell], spot.actor(lane));
+            let (pair, actor, bytes) = (pairs[cell], spot.actor(lane), (cell << shift, 1 << shift));
             if glance.is_before(pair[0], actor) & glance.is_before(pair[1], actor) {
                 return Ok(());
             }
-            // As for compute-sanitizer, in shared memory only a barrier ends another thread's read.
-            let ends_at_exchange = rival != Class::Update && !self.is_shared;
-            let is_rival = |&&stamp: &&Stamp| !order.is_before(stamp, actor, ends_at_exchange);
-            let bytes = (cell << shift, 1 << shift);
-            match pair[..count].iter().find(is_rival) {
-                Some(&earlier) if !self.rewrites.iter().any(|rewrite| rewrite.bytes == bytes) => {
-                    Err(Clash { lane, bytes, earlier, class: rival })
-                }
-                _ => Ok(()),
+            // The witness that has least in common with the access comes first.
+            let earlier =
+                pair[..count].iter().rev().find(|&&stamp| !order.is_before(stamp, actor, ends_at_exchange));
+            let is_repeat = || {
+                self.rewrites
+                    .binary_search_by_key(&(lane, bytes), |rewrite| (rewrite.lane, rewrite.bytes))
+                    .is_ok()
+            };
+            match earlier.filter(|_| !is_repeat()).map(|&earlier| Clash {
+                lane,
+                bytes,
+                earlier,
+                class: rival,
+            }) {
+                Some(clash) if is_disputed => self.disputed.push(clash),
+                Some(clash) => return Err(clash),
+                None => {}
             }
+            Ok(())
         })
     }
 
@@ -228,10 +262,14 @@ impl Races {
         let (shift, glance) = (self.cells.fit(spot, len), order.glance(self.is_shared));
         self.cells.prepare(class);
         let pairs = &mut self.cells.witnesses[class as usize][..];
-        let Ok(()) = spot.try_each_cell::<Infallible>(shift, |lane, cell| {
-            witness(&mut pairs[cell], stamp.by(spot.actor(lane)), glance);
-            Ok(())
-        });
+        let Ok(()) = spot.try_each_cell::<Infallible>(
+            shift,
+            #[inline(always)]
+            |lane, cell| {
+                witness(&mut pairs[cell], stamp.by(spot.actor(lane)), glance);
+                Ok(())
+            },
+        );
     }
 
     fn log(&mut self, spot: &Spot, len: usize, stamp: Stamp, footprint: Footprint, order: &Order) {
@@ -283,20 +321,24 @@ impl Races {
     ) {
         let (shift, now) = (self.cells.fit(spot, len), order.now());
         let glance = order.glance(self.is_shared);
-        let Ok(()) = spot.try_each_cell::<Infallible>(shift, |lane, cell| {
-            let (actor, stamp) =
-                (spot.actor(lane), Stamp::new(now, instruction).by(finisher.unwrap_or(spot.actor(lane))));
-            if class != Class::Write {
-                let pair = &mut self.cells.witnesses[class as usize][cell];
-                pair.iter_mut()
-                    .filter(|read| read.is_under_way() && read.lane() == actor)
-                    .for_each(|read| *read = stamp);
-            } else if self.cells.writes[cell].is_under_way() {
-                self.cells.writes[cell] = stamp;
-            } else if !glance.is_before(self.cells.writes[cell], stamp.lane()) {
-                self.cells.repeat(cell, stamp);
-            }
-            Ok(())
-        });
+        let Ok(()) = spot.try_each_cell::<Infallible>(
+            shift,
+            #[inline(always)]
+            |lane, cell| {
+                let (actor, stamp) =
+                    (spot.actor(lane), Stamp::new(now, instruction).by(finisher.unwrap_or(spot.actor(lane))));
+                if class != Class::Write {
+                    let pair = &mut self.cells.witnesses[class as usize][cell];
+                    pair.iter_mut()
+                        .filter(|read| read.is_under_way() && read.lane() == actor)
+                        .for_each(|read| *read = stamp);
+                } else if self.cells.writes[cell].is_under_way() {
+                    self.cells.writes[cell] = stamp;
+                } else if !glance.is_before(self.cells.writes[cell], stamp.lane()) {
+                    self.cells.repeat(cell, stamp);
+                }
+                Ok(())
+            },
+        );
     }
 }
