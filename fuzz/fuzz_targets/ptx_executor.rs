@@ -6,8 +6,6 @@
 
 mod ptx;
 
-// The generators of matrix programs name these from the root.
-use ptx::generator::{forms, job, operands};
 use arbitrary::Unstructured;
 use ptx::generator::cooperation::Cooperation;
 use ptx::generator::sequence;

@@ -4,8 +4,6 @@
 
 mod ptx;
 
-// The generators of matrix programs name these from the root.
-use ptx::generator::{forms, job, operands};
 use ulpscope::ptx::{Fusing, Module, Program};
 
 libfuzzer_sys::fuzz_target!(init: ptx::seed(), |text: &str| {

@@ -8,17 +8,14 @@ pub mod generator {
     pub mod cooperation;
     pub mod forms;
     pub mod job;
-    pub mod matrix;
     pub mod operands;
     pub mod programs;
     pub mod sequence;
     pub mod tiles;
 }
 
-/// Long seeds are slow to run, and few of their mutations touch what matters.
-const MAX_SEED_BYTES: usize = 6000;
-
-const EMITTED: [&str; 2] = [
+const EMITTED: [&str; 3] = [
+    include_str!("../../../tests/fixtures/ptx/matrix_seed.ptx"),
     include_str!("../../../tests/fixtures/triton/triton_sigmoid_f16.ptx"),
     include_str!("../../../tests/fixtures/numba/numba_softplus_precise_f32.ptx"),
 ];
@@ -32,7 +29,6 @@ pub fn seed() {
     let jobs = generator::forms::families().into_iter().map(small).chain(generator::programs::jobs());
     let jobs = jobs.chain(generator::cooperation::Cooperation::seeded(24).map(|program| program.job("seed")));
     let jobs = jobs.chain(generator::tiles::Tiling::all().step_by(5).map(|tiling| tiling.job()));
-    let jobs = jobs.chain(generator::matrix::jobs().into_iter().filter(|job| job.body.len() < MAX_SEED_BYTES).step_by(3));
     for (number, text) in jobs.map(|job| job.ptx()).chain(EMITTED.map(String::from)).enumerate() {
         std::fs::write(corpus.join(format!("seed-{number}")), text).expect("the corpus is writable");
     }

@@ -15,7 +15,7 @@ impl Machine<'_> {
     #[cold]
     pub(super) fn trap(&self, kind: TrapKind, lane: usize, complaint: &str) -> Trap {
         let instruction = &self.plan.instructions[self.current];
-        let message = format!("`{:.200}` {complaint}", instruction.text);
+        let message = format!("{} {complaint}", self.quote(self.current));
         Trap::new(kind, instruction.line, self.batch.first_thread + lane as u64, message)
     }
 
