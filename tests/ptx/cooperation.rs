@@ -9,8 +9,8 @@ use super::job::{INPUT, Job, OUTPUT};
 use super::programs;
 
 const START: &str = ".shared .align 16 .b8 cells[2048]; .shared .b64 gate; .shared .b32 total;
-    .reg .b32 t, s, u, v, turn, round; .reg .b64 phase; .reg .pred p, q, first; mov.u32 t, %tid.x; mov.b32 x, a; mov.b32 y, b;
-    setp.eq.u32 first, t, 0; @first mbarrier.init.shared.b64 [gate], 128; mov.b32 turn, 0; bar.sync 0;";
+    .reg .b32 t, s, u, v, turn, round; .reg .b64 phase; .reg .pred p, q, leader; mov.u32 t, %tid.x; mov.b32 x, a; mov.b32 y, b;
+    setp.eq.u32 leader, t, 0; @leader mbarrier.init.shared.b64 [gate], 128; mov.b32 turn, 0; bar.sync 0;";
 
 /// What a warp's threads do together. Each leaves a value in `v`.
 const EXCHANGES: [&str; 10] = [
@@ -87,8 +87,8 @@ impl Cooperation {
         for label in 0..random.int_in_range(1..=6)? {
             let step = match random.int_in_range(0..=5)? {
                 0 | 1 => (*random.choose(&EXCHANGES)?).into(),
-                2 => "@first st.shared.b32 [total], 0; «bar.sync 0;» red.shared.add.u32 [total], x; «bar.sync 0;»
-                    ld.shared.b32 v, [total]; «bar.sync 0;» @first st.shared.b32 [total], 1"
+                2 => "@leader st.shared.b32 [total], 0; «bar.sync 0;» red.shared.add.u32 [total], x; «bar.sync 0;»
+                    ld.shared.b32 v, [total]; «bar.sync 0;» @leader st.shared.b32 [total], 1"
                     .into(),
                 _ => handover(label, random)?,
             };

@@ -58,11 +58,11 @@ impl Tiling {
             format!("{name}.shared::cta.b1024.b32 [map], {axis}, {}", sizes[axis])
         });
         let fields = String::from_iter(
-            fields.into_iter().chain(sizes).map(|field| format!("@first tensormap.replace.tile.{field};")),
+            fields.into_iter().chain(sizes).map(|field| format!("@leader tensormap.replace.tile.{field};")),
         );
         let publish = |tensor: &str| {
             format!(
-                "@first tensormap.replace.tile.global_address.shared::cta.b1024.b64 [map], {tensor}; bar.sync 0;
+                "@leader tensormap.replace.tile.global_address.shared::cta.b1024.b64 [map], {tensor}; bar.sync 0;
                 @warp tensormap.cp_fenceproxy.global.shared::cta.tensormap::generic.release.gpu.sync.aligned [own], [map], 128;
                 @warp fence.proxy.tensormap::generic.acquire.gpu [own], 128; bar.sync 0;"
             )
@@ -73,17 +73,17 @@ impl Tiling {
         let [load_at, store_at] = [load_at, store_at].map(|[x, y, z]| format!("{{{x}, {y}, {z}}}"));
         let body = format!(
             ".shared .align 1024 .b32 tile[128]; .shared .align 128 .b32 map[32]; .shared .b64 gate;
-            .reg .b32 t, s; .reg .b64 own, from, to, at; .reg .pred first, warp, p;
-            mov.u32 t, %tid.x; setp.eq.u32 first, t, 0; setp.lt.u32 warp, t, 32; mov.u32 s, map; mad.lo.u32 s, t, 4, s;
-            @warp st.shared.b32 [s], 0; @first mbarrier.init.shared.b64 [gate], 1; bar.sync 0; {fields}
+            .reg .b32 t, s; .reg .b64 own, from, to, at; .reg .pred leader, warp, p;
+            mov.u32 t, %tid.x; setp.eq.u32 leader, t, 0; setp.lt.u32 warp, t, 32; mov.u32 s, map; mad.lo.u32 s, t, 4, s;
+            @warp st.shared.b32 [s], 0; @leader mbarrier.init.shared.b64 [gate], 1; bar.sync 0; {fields}
             mov.u32 s, %ctaid.x; mov.u64 own, maps; cvta.global.u64 own, own; mad.wide.u32 own, s, 256, own; ld.param.u64 from, [in];
             mov.u64 to, tensors; cvta.global.u64 to, to; mad.wide.u32 to, s, 4096, to; mad.wide.u32 at, t, 32, to;
             st.v2.b64 [at], {{-1, -1}}; st.v2.b64 [at+16], {{-1, -1}}; fence.proxy.async; {}
-            @first mbarrier.arrive.expect_tx.shared.b64 _, [gate], {TILE_BYTES};
-            @first cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes [tile], [own, {load_at}], [gate];
+            @leader mbarrier.arrive.expect_tx.shared.b64 _, [gate], {TILE_BYTES};
+            @leader cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes [tile], [own, {load_at}], [gate];
             WAIT: mbarrier.try_wait.parity.shared.b64 p, [gate], 0; @!p bra WAIT;
             mov.u32 s, tile; mad.lo.u32 s, t, 4, s; ld.shared.b32 x, [s]; st.shared.b32 [s], t; fence.proxy.async; add.u64 own, own, 128; {}
-            @first cp.async.bulk.tensor.3d.global.shared::cta.bulk_group [own, {store_at}], [tile];
+            @leader cp.async.bulk.tensor.3d.global.shared::cta.bulk_group [own, {store_at}], [tile];
             cp.async.bulk.commit_group; cp.async.bulk.wait_group 0; fence.proxy.async; bar.sync 0;
             ld.volatile.b32 y, [at]; ld.volatile.b64 z, [at+16]",
             publish("from"),
