@@ -40,6 +40,13 @@ fn barriers_order_shared_memory() {
         1,
         "shr.u32 other, own, 1; st.shared.b16 [other], x; «bar.sync 0;» and.b32 other, other, 124; ld.shared.b32 y, [other]",
     );
+    // A volatile count that decides what runs is no flag, unless a loop waits for it.
+    needs(
+        1,
+        "mov.b32 w, 0; setp.eq.u32 p, t, 0; TILE: @p st.volatile.shared.b32 [s], w; «bar.sync 0;»
+        ld.volatile.shared.b32 y, [s]; setp.lt.u32 q, t, y; @q st.b32 [at], y; «bar.sync 0;»
+        add.u32 w, w, 1; setp.lt.u32 q, w, 3; @q bra TILE",
+    );
     // The last of many readers is the writer itself.
     needs(
         1,

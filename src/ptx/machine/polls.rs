@@ -3,11 +3,13 @@
 //! `volatile` serves both ends. A flag that is read that way may be written at any time, but data that is
 //! read that way needs a barrier or a fence like any other. What tells them apart is how the value is used.
 
+use std::ops::RangeInclusive;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::ptx::lower::Code;
 use crate::ptx::{
-    Access, AtomicKind, Instruction, MemoryOrder, Operand, Operation, PhaseOp, Register, Space,
+    Access, AtomicKind, Collective, Instruction, MemoryOrder, Operand, Operation, PhaseOp, Register, Space,
 };
 
 #[derive(Default)]
@@ -19,7 +21,7 @@ pub struct Polls {
     guessed: FxHashSet<Register>,
     /// The base and offset of each atomic.
     updated: FxHashSet<(Operand, i64)>,
-    /// Those of each load that a loop repeats to decide what runs. Its first round may stand before the loop.
+    /// Those of each load that a loop with no barrier repeats, to decide what runs. Its first round may stand before the loop.
     awaited: FxHashSet<(Operand, i64)>,
     /// The first and last instruction of each loop.
     loops: Vec<(usize, usize)>,
@@ -61,7 +63,7 @@ impl Polls {
         for load in &code.instructions {
             if let Operation::Load(access @ Access { order: MemoryOrder::Volatile, .. }) = load.operation
                 && load.results.iter().any(|result| polls.deciding.contains(result))
-                && polls.is_repeated(load)
+                && polls.loops_around(load).any(|body| !code.instructions[body].iter().any(is_block_barrier))
             {
                 polls.awaited.insert((load.sources[0], access.offset));
             }
@@ -85,12 +87,12 @@ impl Polls {
         found
     }
 
-    /// Whether a loop comes back to the load with the same address.
-    fn is_repeated(&self, load: &Instruction) -> bool {
+    /// The loops that come back to the load with the same address.
+    fn loops_around(&self, load: &Instruction) -> impl Iterator<Item = RangeInclusive<usize>> {
         let base = load.sources[0].register();
         let writers = base.and_then(|base| self.writers.get(&base)).map_or(&[][..], Vec::as_slice);
-        let mut loops = self.loops.iter().map(|&(first, last)| first..=last);
-        loops.any(|body| body.contains(&load.index) && !writers.iter().any(|writer| body.contains(writer)))
+        let (loops, index) = (self.loops.iter().map(|&(first, last)| first..=last), load.index);
+        loops.filter(move |body| body.contains(&index) && !writers.iter().any(|writer| body.contains(writer)))
     }
 
     pub fn includes(&self, instruction: &Instruction) -> bool {
@@ -111,11 +113,17 @@ impl Polls {
                     is_among(&self.guessed) || self.awaited.contains(&(instruction.sources[0], access.offset))
                 }
                 MemoryOrder::Volatile => {
-                    is_among(&self.guessed) || is_among(&self.deciding) || self.is_repeated(instruction)
+                    is_among(&self.guessed)
+                        || is_among(&self.deciding)
+                        || self.loops_around(instruction).next().is_some()
                 }
                 MemoryOrder::Relaxed(_) | MemoryOrder::Release(_) => true,
             },
             _ => false,
         }
     }
+}
+
+fn is_block_barrier(instruction: &Instruction) -> bool {
+    matches!(instruction.operation, Operation::Collective(Collective::BlockBarrier(_)))
 }
