@@ -1,8 +1,9 @@
 """Times PyTorch's ways through all 2^32 f32 inputs against its own f64: a maximum that nothing confirms.
 
-Usage: baseline.py FUNCTION PTX ENTRY, for an entry that takes an input, an output and a length. Prints the warm
-seconds of three ways. The first launches that entry as it is, through CuPy, and has torch.compile fuse the comparison.
-The others take PyTorch's own function, so they can test nobody's kernel: fused with the comparison, and eager.
+Usage: baseline.py FUNCTION PTX ENTRY, for an entry that takes an input, an output and a length. Prints the
+warm seconds of three ways. The first launches that entry as it is, through CuPy, and has torch.compile fuse
+the comparison. The others take PyTorch's own function, so they can test nobody's kernel: fused with the
+comparison, and eager.
 """
 
 import sys

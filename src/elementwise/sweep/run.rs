@@ -38,19 +38,15 @@ pub fn sweep(subject: &Subject, options: &Options, watch: &Watch) -> Result<Outc
     let prepare = || rayon::join(plan, || Generator::new(kernel, options.range.as_deref()));
     let ((plan, generator), checked) =
         rayon::join(prepare, || quick_check(stand_in.as_ref().unwrap_or(subject), options));
-    let (plan, generator, mut checked) = (plan?, generator?, checked?);
+    let (plan, generator, checked) = (plan?, generator?, checked?);
     options.turn.wait();
     ensure!(!stops::is_gpu_lost(subject) || stand_in.is_none(), RunError::DeviceLost);
     if let Some((plan, checked)) = plan.as_ref().zip(checked.as_ref()) {
         check_screen(kernel, plan, &checked.outcome)?;
     }
-    // Another GPU than the modelled one may give other values, and the sweep will see them.
-    for checked in checked.iter_mut().filter(|_| stand_in.is_some()) {
-        checked.outcome.findings.retain(|finding| !finding.kind.is_of_a_value());
-    }
-    let checked_findings = checked.iter().flat_map(|checked| &checked.outcome.findings);
+    let mut checked_findings = checked.iter().flat_map(|checked| &checked.outcome.findings);
 
-    let partial = if checked_findings.clone().any(|finding| finding.kind.stops_a_launch()) {
+    let partial = if checked_findings.any(|finding| finding.kind.stops_a_launch()) {
         Partial { was_stopped: true, ..Partial::default() }
     } else if let Some(plan) = &plan {
         screening::sweep(subject, plan, options, watch, || gpu::open(subject))?
@@ -137,10 +133,16 @@ pub fn finish(
     partial.notes.append(&mut outcome.notes);
     partial.not_tried = outcome.coverage.not_tried.clone();
     if let Some(Checked { outcome: checked, fusing_note, .. }) = checked {
-        let is_news = |finding: &Finding| {
-            !finding.kind.is_of_the_contract() && !narrowed.broken.contains_key(&finding.kind)
-        };
-        outcome.findings.extend(checked.findings.into_iter().filter(is_news));
+        for finding in checked.findings.into_iter().filter(|finding| !finding.kind.is_of_the_contract()) {
+            let is_swept = narrowed.broken.contains_key(&finding.kind);
+            match outcome.findings.iter_mut().find(|own| is_swept && own.kind == finding.kind) {
+                // The largest error in ULP need not be the one that matters most.
+                Some(own) if finding.impact > own.impact => *own = finding,
+                // Another GPU than the modelled one may give other values, and the sweep has seen those.
+                _ if is_swept || finding.kind.is_of_a_value() && checked.device != outcome.device => {}
+                _ => outcome.findings.push(finding),
+            }
+        }
         partial.summary.judged_a_promise |= checked.coverage.judged_a_promise;
         partial.is_inexact = fusing_note.is_some();
         partial.notes.extend(fusing_note);
