@@ -25,12 +25,13 @@ impl<F: Fn(&[f64], usize, usize) -> Effect + Send + Sync + 'static> Device for C
         let (len, mut args) = (output.elements(), vec![0.0; inputs.len()]);
         for index in 0..len {
             for (arg, input) in args.iter_mut().zip(&*inputs) {
-                *arg = input.format.to_f64(input.format.load(&input.bytes, index));
+                *arg = input.format.to_f64(input.get(index));
             }
             if let Some(result) =
                 (self.0)(&args, index, len).map_err(|kind| RunError::misbehaved(kind, "on purpose"))?
             {
-                output.format.store(&mut output.bytes, index, output.format.nearest(result));
+                let place = output.place(index);
+                output.format.store(&mut output.bytes, place, output.format.nearest(result));
             }
         }
         Ok(())
