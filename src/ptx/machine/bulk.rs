@@ -18,7 +18,8 @@ pub const PIECE: usize = 16;
 pub struct Piece {
     pub shared: u64,
     pub global: u64,
-    /// How many of its bytes lie inside the tensor. The rest are read as zeros, and not written.
+    /// How many of its bytes lie inside the tensor. The rest are read as zeros, but an H100 stores them too,
+    /// unless none is inside.
     pub bytes: usize,
 }
 
@@ -109,29 +110,24 @@ impl Machine<'_> {
                 Ok(())
             },
         )?;
-        let whole = self.payload.clone();
-        for (parts, at, size) in passes(pieces) {
-            if size < PIECE {
-                self.payload = whole.each_ref().map(|bytes| {
-                    bytes.chunks(PIECE).flat_map(|piece| &piece[at..][..size]).copied().collect()
-                });
-            }
-            self.visit_parts(
-                &parts,
-                |part| pieces[part].global.wrapping_add(at as u64),
-                size,
-                true,
-                actor,
-                |machine, spot| {
-                    machine.require_area(spot, false)?;
-                    let stamp = Stamp::new(machine.order.now(), machine.current);
-                    let needs_care =
-                        machine.launch.is_tracked && machine.track_write(spot, Class::Write, stamp)?;
-                    machine.deliver(spot, needs_care, origin)
-                },
-            )?;
+        let inside = Mask::first(pieces.len()).retain(|part| pieces[part].bytes > 0);
+        if inside.count() == 0 {
+            return Ok(());
         }
-        Ok(())
+        self.visit_parts(
+            &inside,
+            |part| pieces[part].global,
+            PIECE,
+            true,
+            actor,
+            |machine, spot| {
+                machine.require_area(spot, false)?;
+                let stamp = Stamp::new(machine.order.now(), machine.current);
+                let needs_care =
+                    machine.launch.is_tracked && machine.track_write(spot, Class::Write, stamp)?;
+                machine.deliver(spot, needs_care, origin)
+            },
+        )
     }
 
     /// Visits `size` bytes at the generic address of each of some parts, all of which `actor` accesses.

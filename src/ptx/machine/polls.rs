@@ -19,8 +19,8 @@ pub struct Polls {
     deciding: FxHashSet<Register>,
     /// The registers whose value a compare-and-swap checks before it relies on it.
     guessed: FxHashSet<Register>,
-    /// The base and offset of each atomic.
-    updated: FxHashSet<(Operand, i64)>,
+    /// The loads that an atomic on the same place follows, with no barrier between them.
+    looks: FxHashSet<usize>,
     /// Those of each load that a loop with no barrier repeats, to decide what runs. Its first round may stand before the loop.
     awaited: FxHashSet<(Operand, i64)>,
     /// The first and last instruction of each loop.
@@ -38,6 +38,7 @@ impl Polls {
         if !code.instructions.iter().any(may_poll) {
             return polls;
         }
+        let mut loads: FxHashMap<(Operand, i64), usize> = FxHashMap::default();
         let (mut guards, mut guesses) = (Vec::new(), Vec::new());
         for instruction in &code.instructions {
             polls.read.extend(instruction.reads());
@@ -48,11 +49,15 @@ impl Polls {
             guards.extend(instruction.guard.map(|guard| guard.predicate));
             match instruction.operation {
                 Operation::Atomic(kind, access) => {
-                    polls.updated.insert((instruction.sources[0], access.offset));
+                    polls.looks.extend(loads.get(&(instruction.sources[0], access.offset)));
                     guesses.extend(
                         instruction.sources[1].register().filter(|_| kind == AtomicKind::CompareAndSwap),
                     );
                 }
+                Operation::Load(access) => {
+                    _ = loads.insert((instruction.sources[0], access.offset), instruction.index)
+                }
+                _ if is_block_barrier(instruction) => loads.clear(),
                 Operation::Branch(target) if target <= instruction.index => {
                     polls.loops.push((target, instruction.index))
                 }
@@ -105,8 +110,7 @@ impl Polls {
                 // A look before an atomic, which decides whether it is needed or what it should expect.
                 MemoryOrder::Plain => {
                     is_among(&self.guessed)
-                        || is_among(&self.deciding)
-                            && self.updated.contains(&(instruction.sources[0], access.offset))
+                        || is_among(&self.deciding) && self.looks.contains(&instruction.index)
                 }
                 // Code that counts on a warp moving in step makes all its shared data volatile.
                 MemoryOrder::Volatile if access.space == Space::Shared => {
