@@ -10,6 +10,7 @@ use serde::Serialize;
 
 use super::exit::Exit;
 use super::flags::KernelFlags;
+use super::output::JsonList;
 use super::values::Values;
 use super::{output, tensor_file};
 use crate::device::Backend;
@@ -28,6 +29,9 @@ use crate::tensor::{self, is_operator};
 
 /// Past 2^24 elements, only some blocks of the launch run.
 const MAX_LENGTH: u64 = 1 << 36;
+
+/// Cases are judged and printed this many at a time, so that a long file takes little memory.
+const CHUNK: usize = 1 << 15;
 
 #[derive(Args)]
 pub struct Eval {
@@ -65,11 +69,45 @@ struct Row {
     message: Option<String>,
 }
 
+/// Prints rows as they come.
+struct Printer {
+    json: Option<JsonList>,
+    /// The kernel of the last rows.
+    kernel: Option<String>,
+    exit: Exit,
+}
+
+impl Printer {
+    /// The rows are of one kernel.
+    fn print(&mut self, rows: &[Row]) -> Result<()> {
+        let Some(first) = rows.first() else { return Ok(()) };
+        if rows.iter().any(|row| row.kind.is_some()) {
+            self.exit = Exit::Broken;
+        }
+        if let Some(list) = &mut self.json {
+            return list.extend(rows);
+        }
+        if self.kernel.replace(first.kernel.clone()).as_ref() != Some(&first.kernel) {
+            output::remark(format_args!("{} on {}", first.kernel, first.device));
+        }
+        let remark = |row: &Row| {
+            row.kind.map(|kind| format!("FAIL {kind}")).into_iter().chain(row.message.clone()).join(": ")
+        };
+        output::print(match first.example.case {
+            Some(_) => rows
+                .iter()
+                .map(|row| text::tensor_example(&row.example) + &text::visible(&remark(row)) + "\n")
+                .collect(),
+            None => text::examples(rows.iter().map(|row| (&row.example, remark(row)))),
+        })
+    }
+}
+
 impl Eval {
     pub fn run(self) -> Result<Exit> {
         let declarations = self.flags.select(std::slice::from_ref(&self.kernel))?;
         let backend = Backend::open(self.flags.device)?.for_short_runs();
-        let mut rows = Vec::new();
+        let mut printer = Printer { json: self.json.then(JsonList::default), kernel: None, exit: Exit::Well };
         if let Some(path) = &self.save {
             ensure!(
                 matches!(&declarations[..], [only] if is_operator(only)),
@@ -79,40 +117,29 @@ impl Eval {
         }
         for declaration in &declarations {
             if is_operator(declaration) {
-                rows.extend(
-                    self.operator_rows(&tensor::Subject::new(tensor::Kernel::load(declaration)?, &backend)?)?,
-                );
+                printer.print(
+                    &self.operator_rows(&tensor::Subject::new(
+                        tensor::Kernel::load(declaration)?,
+                        &backend,
+                    )?)?,
+                )?;
                 continue;
             }
             let subject = Subject::new(declaration.load()?, &backend)?;
             let cases = self.cases(&subject)?;
-            let trials = subject.trials(&cases)?;
-            let first = rows.len();
-            rows.par_extend(cases.par_iter().zip(&trials).map(|(case, trial)| row(&subject, case, trial)));
-            weigh_fusing(&subject, &cases, &trials, &mut rows[first..])?;
+            for cases in cases.chunks(CHUNK) {
+                let trials = subject.trials(cases)?;
+                let mut rows: Vec<Row> =
+                    cases.par_iter().zip(&trials).map(|(case, trial)| row(&subject, case, trial)).collect();
+                weigh_fusing(&subject, cases, &trials, &mut rows)?;
+                printer.print(&rows)?;
+            }
             if let Some(len) = self.length {
-                rows.extend(launch_rows(&subject, Arrangement { cases, len: len as usize })?);
+                printer.print(&launch_rows(&subject, Arrangement { cases, len: len as usize })?)?;
             }
         }
-        if self.json {
-            output::json(&rows)?;
-        } else {
-            for rows in rows.chunk_by(|a, b| a.kernel == b.kernel) {
-                let remark = |row: &Row| {
-                    let failure = row.kind.map(|kind| format!("FAIL {kind}"));
-                    failure.into_iter().chain(row.message.clone()).collect::<Vec<_>>().join(": ")
-                };
-                output::remark(format_args!("{} on {}", rows[0].kernel, rows[0].device));
-                output::print(match rows[0].example.case {
-                    Some(_) => rows
-                        .iter()
-                        .map(|row| text::tensor_example(&row.example) + &text::visible(&remark(row)) + "\n")
-                        .collect(),
-                    None => text::examples(rows.iter().map(|row| (&row.example, remark(row)))),
-                })?;
-            }
-        }
-        Ok(if rows.iter().any(|row| row.kind.is_some()) { Exit::Broken } else { Exit::Well })
+        printer.json.map(JsonList::close).transpose()?;
+        Ok(printer.exit)
     }
 
     fn operator_rows(&self, subject: &tensor::Subject) -> Result<Vec<Row>> {

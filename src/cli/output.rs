@@ -8,6 +8,7 @@ use std::sync::OnceLock;
 
 use anstyle::{AnsiColor, Style};
 use anyhow::{Context, Error, Result};
+use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::report::text::visible_lines;
@@ -23,6 +24,24 @@ pub fn print(text: impl AsRef<str>) -> Result<()> {
 
 pub fn json(value: &impl Serialize) -> Result<()> {
     print(serde_json::to_string_pretty(value)? + "\n")
+}
+
+/// Prints a JSON array a few items at a time, each on a line.
+#[derive(Default)]
+pub struct JsonList {
+    is_open: bool,
+}
+
+impl JsonList {
+    pub fn extend(&mut self, items: &[impl Serialize + Sync]) -> Result<()> {
+        let lines: Vec<String> = items.par_iter().map(serde_json::to_string).collect::<Result<_, _>>()?;
+        let start = if std::mem::replace(&mut self.is_open, true) { ",\n" } else { "[\n" };
+        print(start.to_owned() + &lines.join(",\n"))
+    }
+
+    pub fn close(self) -> Result<()> {
+        print(if self.is_open { "\n]\n" } else { "[]\n" })
+    }
 }
 
 /// Where the Python package wants the JSON, beside the text that is printed.

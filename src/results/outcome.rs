@@ -40,7 +40,8 @@ pub struct Outcome {
     pub worst: Option<Example>,
     pub findings: Vec<Finding>,
     pub histogram: Vec<Bucket>,
-    /// The worst result in each binade of the first argument.
+    /// The worst result in each binade of the first argument. A check joins binades that are far from 1.
+    #[serde(serialize_with = "on_one_line")]
     pub binades: Vec<Peak>,
     /// The worst result by the first two arguments, a string for each row of cells.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -129,6 +130,11 @@ impl Outcome {
             _ => None,
         }
     }
+}
+
+/// Indented, a list of hundreds would be most of the file.
+fn on_one_line<S: Serializer>(peaks: &[Peak], serializer: S) -> Result<S::Ok, S::Error> {
+    serde_json::value::to_raw_value(peaks).map_err(serde::ser::Error::custom)?.serialize(serializer)
 }
 
 impl Serialize for Outcome {

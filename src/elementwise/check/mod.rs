@@ -90,6 +90,8 @@ pub fn check(subject: &Subject, options: &Options) -> Result<Checked> {
     let mut of_launches = tried.summary.clone();
     of_launches.broken.retain(|kind, _| !kind.is_of_a_value());
     let mut outcome = conclude(subject, &generator, &of_launches, covered_all)?;
+    let peaks = tried.summary.worst_by_stretch(subject.kernel.inputs[0]);
+    outcome.binades = peaks.into_iter().map(|sample| sample.peak(&subject.kernel)).collect();
     outcome.findings.splice(..0, causes::findings(&tried, covered_all)?);
     // A launch's flaw is told with its length, which says more than the same flaw seen among values.
     outcome.findings.retain(|finding| probed.findings.iter().all(|flaw| flaw.kind != finding.kind));

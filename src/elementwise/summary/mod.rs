@@ -7,6 +7,7 @@ pub use heat_map::HeatMap;
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::elementwise::subject::{Gap, Sample, Subject, Trial};
@@ -223,6 +224,20 @@ impl Summary {
 
     pub fn worst(&self) -> Option<&Sample> {
         self.binades.values().max_by(|a, b| by_error(a, b))
+    }
+
+    /// The worst of each binade within 16 of 1, and further out of eight stretches for each doubling of the
+    /// distance, which is all that a plot can show.
+    pub fn worst_by_stretch(&self, format: Format) -> Vec<&Sample> {
+        let one = format.binade(format.nearest(1.0));
+        let stretch = |binade: i32| {
+            let distance = binade.max(-1 - binade) - one;
+            let width = 1 << distance.unsigned_abs().max(8).ilog2().saturating_sub(3);
+            (binade < 0, distance / width * width)
+        };
+        let stretches = self.binades.iter().chunk_by(|(binade, _)| stretch(**binade));
+        let samples = stretches.into_iter().map(|(_, binades)| binades.map(|(_, sample)| sample));
+        samples.filter_map(|samples| samples.max_by(|a, b| by_error(a, b))).collect()
     }
 
     pub fn max_ulp(&self) -> f64 {
