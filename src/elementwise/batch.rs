@@ -53,10 +53,9 @@ impl<'a> Batch<'a> {
     /// `cases`, repeated as often as it takes to reach `len`. They must agree in what goes by value.
     pub fn of(kernel: &'a Kernel, cases: &[Case], len: usize) -> Self {
         let mut batch = Batch::new(kernel, len, &cases[0]);
+        let case = |index: usize| &cases[if index < cases.len() { index } else { index % cases.len() }];
         for argument in 0..kernel.inputs.len() {
-            batch.fill(argument, |index| {
-                cases[if index < cases.len() { index } else { index % cases.len() }][argument]
-            });
+            batch.fill(argument, |index| case(index)[argument]);
         }
         strides::spread(&kernel.signature, len, &mut batch.launch);
         batch

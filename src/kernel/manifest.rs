@@ -105,10 +105,12 @@ struct Manifest<'a> {
     line_ends: Vec<usize>,
     images: Images,
     /// The shared regions and known deviations that name kernels, under each name and with their keys.
-    addressed: HashMap<String, Vec<(&'static str, Rc<Spanned<DeValue<'a>>>)>>,
+    addressed: HashMap<String, Vec<KeyedTable<'a>>>,
     /// Where each of those names first stands.
     name_places: HashMap<String, Range<usize>>,
 }
+
+type KeyedTable<'a> = (&'static str, Rc<Spanned<DeValue<'a>>>);
 
 impl<'i> Manifest<'i> {
     /// Takes the tables that name their kernels out of the defaults, of which every kernel gets a copy.

@@ -179,7 +179,7 @@ impl Subject {
         trial.flaws.extend(assessment.broken.iter().map(|(&kind, breach)| Flaw {
             kind,
             count: breach.count,
-            element: Some(breach.worst.clone()),
+            element: Some(breach.worst),
             message: None,
             known: None,
         }));

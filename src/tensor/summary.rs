@@ -134,7 +134,7 @@ impl Summary {
         if let Some(element) = worst
             .filter(|_| self.worst.get(sourced.source).is_none_or(|(_, kept)| error.ulp > kept.measure.ulp))
         {
-            self.worst.insert(sourced.source, (sourced.clone(), element.clone()));
+            self.worst.insert(sourced.source, (sourced.clone(), *element));
         }
     }
 

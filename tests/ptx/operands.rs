@@ -166,7 +166,7 @@ fn matrix_element(format: Format, is_sum: bool, theme: usize, random: &mut Split
         1 => within(0, 14),
         2 if choice >> 32 & 7 != 0 => 0,
         2 | 3 => format.magnitude(bits & format.mask()) % (format.max_finite() + 1),
-        4 => bits % (2 * least_normal) >> (choice % u64::from(format.precision())),
+        4 => (bits % (2 * least_normal)) >> (choice % u64::from(format.precision())),
         5 if choice >> 32 & 63 == 0 => {
             let largest = format.max_finite();
             pick(random, &[0, largest, largest + 1, largest + 1, largest + 2, format.nan()])

@@ -67,7 +67,7 @@ impl ChildDevice {
         let choice = backend.choice();
         // Python reaches a GPU by itself, and asks for launches only where it has none.
         let is_launcher = matches!(external.server, Server::Launcher(_));
-        let backend = if is_launcher { backend.clone() } else { Backend::Cpu };
+        let backend = if is_launcher { *backend } else { Backend::Cpu };
         let state = State {
             process: None,
             attendant: Attendant { remarks: Remarks::default(), runtime: Runtime::new(&backend) },

@@ -141,7 +141,8 @@ impl<'a> Parting<'a> {
         {
             return Vec::new();
         }
-        let cut = |(before, after): (&&[(usize, Option<String>)], &&[(usize, Option<String>)])| {
+        type Run<'a> = &'a [(usize, Option<String>)];
+        let cut = |(before, after): (&Run, &Run)| {
             let (last, cause) = &before[before.len() - 1];
             let is_before =
                 |place: u64| Ok::<_, std::convert::Infallible>(self.cause(samples[place as usize]) == *cause);

@@ -189,6 +189,7 @@ impl Survey<'_> {
 }
 
 /// Joins boxes that lie side by side and have like limits.
+#[allow(clippy::result_large_err, reason = "`coalesce` takes back the pair that does not join")]
 fn join(boxes: Vec<Limited>, axes: &[Axis]) -> Vec<Limited> {
     // Each box keeps the least limits that went into it, so that a slow rise does not join into one.
     let mut boxes = boxes.into_iter().map(|own| ([own.max_ulp, own.max_abs], own)).collect_vec();

@@ -88,7 +88,8 @@ impl Confirmation<'_> {
                 Ok(sample) => self.enter(nominee, &sample, &mut summary)?,
                 // The screen's word alone is not enough, so this fails the kernel unless the contract excuses it.
                 Err(_) => {
-                    summary.merge(Summary::of(self.subject, &[*case], &[trial.clone()]).uncounted());
+                    summary
+                        .merge(Summary::of(self.subject, &[*case], std::slice::from_ref(&trial)).uncounted());
                     self.enter_tally(nominee, Witness::of(case, &trial), &mut summary);
                 }
             }

@@ -187,7 +187,7 @@ impl Shrinker<'_> {
             (false, true) => &[1.0],
             (false, false) => &[0.0, 1.0],
         };
-        let mut runs = VecDeque::from([0..self.case.inputs[input].len()]);
+        let mut runs = VecDeque::from_iter(std::iter::once(0..self.case.inputs[input].len()));
         let mut failures = 0;
         while let Some(run) = runs.pop_front().filter(|_| failures < 4 * FEW_VALUES && self.left > 0) {
             for bits in plain.iter().map(|&value| format.nearest(value)) {

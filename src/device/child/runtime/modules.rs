@@ -38,7 +38,7 @@ pub struct Modules {
 
 impl Modules {
     pub fn new(backend: &Backend) -> Self {
-        Modules { backend: backend.clone(), modules: Vec::new(), entries: Vec::new() }
+        Modules { backend: *backend, modules: Vec::new(), entries: Vec::new() }
     }
 
     /// The number of the module that `code` holds, as PTX or as a fat binary.
