@@ -310,6 +310,21 @@ impl Device for ChildDevice {
         let state = &mut *lock(&self.state);
         match self.attempt(state, launch) {
             Ok(()) => Ok(()),
+            // As for a bare entry, a trap that comes only with unaligned buffers shows that it needs alignment.
+            Err(Mishap::Other(RunError::Misbehaved(trap)))
+                if trap.kind == Kind::Fault
+                    && matches!(self.external.server, Server::Launcher(_))
+                    && launch.buffers.iter().any(|buffer| buffer.misalignment > 0) =>
+            {
+                let mut aligned = launch.clone();
+                aligned.buffers.iter_mut().for_each(|buffer| buffer.misalignment = 0);
+                let needs_alignment = self.attempt(state, &mut aligned).is_ok();
+                Err(if needs_alignment {
+                    RunError::Refused(trap.message)
+                } else {
+                    RunError::Misbehaved(trap)
+                })
+            }
             Err(Mishap::Other(error)) => Err(error),
             Err(Mishap::Declined(message, is_meant)) => {
                 // An operator may say that it does not take a view or a size. It may not fail on a value.
