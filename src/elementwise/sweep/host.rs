@@ -40,7 +40,9 @@ impl Engine for HostEngine<'_> {
     }
 
     fn launch_len(&self) -> u64 {
-        launch_len(self.device, &self.plan.space)
+        // Only a launch that is short enough for the executor is tried there before it can fault on a GPU.
+        let executor = self.device.executor().filter(|_| !self.stopping.is_empty());
+        launch_len(executor.map_or(self.device, |executor| executor), &self.plan.space)
     }
 
     fn screen(&mut self, cells: &[Interval]) -> Result<Counts, Halt> {

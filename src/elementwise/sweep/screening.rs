@@ -87,6 +87,8 @@ pub fn sweep<'a>(
                         (watch.progress)(done, total);
                     }
                     Err(Halt::Interrupted) => partial.was_interrupted = true,
+                    // Another launch was the first to meet the fault. The CPU device will find its input.
+                    Err(Halt::Launch(_, RunError::DeviceLost)) => partial.was_stopped = true,
                     // What our own code cannot do on this GPU, the host still can.
                     Err(Halt::Launch(_, RunError::Failed(_))) if on_gpu.is_some() => on_gpu = None,
                     Err(Halt::Launch(block, error)) => {
