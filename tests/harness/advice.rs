@@ -26,7 +26,10 @@ fn following_the_advice_mends_the_finding() {
         let check = |entry: &str| on("check", entry, function, &format!("{flags} {range} --quick"));
 
         let found = check(entry).json();
-        let input = found["kernels"][0]["findings"][0]["decimal"]["input"].as_array().expect(entry);
+        // The sign of a zero can be lost in any of these ways, and shows none of them.
+        let mut findings = found["kernels"][0]["findings"].as_array().expect(entry).iter();
+        let finding = findings.find(|finding| finding["kind"] != "zero_sign").expect(entry);
+        let input = finding["decimal"]["input"].as_array().expect(entry);
         let input: Vec<&str> = input.iter().map(|word| word.as_str().unwrap()).collect();
         let explanation = explained(entry, function, &format!("{flags} {}", input.join(" ")));
         assert_eq!(explanation["advice"]["pattern"], pattern, "{explanation:#}");

@@ -10,8 +10,9 @@ use super::replay::{Replay, is_same};
 use crate::format::Format;
 use crate::ptx::{Accuracy, FloatKind, Instruction, Operation};
 
-/// An error that grows by less than this on its way to the result was not magnified.
-const NOTABLE_GAIN: f64 = 4.0;
+/// An error that grows by less than this on its way to the result was not magnified. Twice is enough to take a
+/// library call past the default bound.
+const NOTABLE_GAIN: f64 = 2.0;
 
 /// Shares under this are left out.
 const NOTABLE_SHARE: f64 = 0.005;
