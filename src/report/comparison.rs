@@ -1,12 +1,14 @@
 //! A comparison for a terminal, and as Markdown for a pull request.
 
+use std::cmp::Reverse;
+
 use itertools::Itertools;
 
 use super::markdown::{self, block, code};
 use super::text::{self, count, ulp, visible};
 use crate::elementwise::compare::{Comparison, Difference, Distribution, Row, Share};
 use crate::oracle::VARIABLES;
-use crate::results::Example;
+use crate::results::{Example, Finding};
 
 fn heading(comparison: &Comparison) -> String {
     let inputs = text::inputs(comparison.inputs);
@@ -92,12 +94,28 @@ fn faults(comparison: &Comparison) -> String {
     comparison.kernels.iter().filter_map(fault).collect()
 }
 
+/// Each kernel's kinds of finding, the gravest first. Nothing where all pass.
+fn findings(comparison: &Comparison) -> String {
+    let line = |(row, findings): (&Row, &Vec<Finding>)| {
+        let gravest =
+            findings.iter().sorted_by_key(|found| Reverse(found.severity())).unique_by(|found| found.kind);
+        let kinds = gravest.map(|found| format!("{} ({})", found.kind, found.impact)).join(", ");
+        visible(&format!(
+            "A quick check of {} finds {}",
+            row.name,
+            if kinds.is_empty() { "nothing" } else { &kinds }
+        )) + "\n"
+    };
+    let any_fails = comparison.findings.iter().any(|findings| !findings.is_empty());
+    comparison.kernels.iter().zip(&comparison.findings).filter(|_| any_fails).map(line).collect()
+}
+
 pub fn text(comparison: &Comparison) -> String {
     let title = format!("{}, {}\n", visible(&comparison.function), heading(comparison));
     let differences = comparison.differences.iter().map(|difference| {
         format!("{}\n{}", headline(difference, comparison.inputs, visible), details(difference))
     });
-    let table = text::table(&figures(comparison, visible)) + &faults(comparison);
+    let table = text::table(&figures(comparison, visible)) + &faults(comparison) + &findings(comparison);
     [title, table].into_iter().chain(differences).join("\n")
 }
 
@@ -107,7 +125,7 @@ pub fn markdown(comparison: &Comparison) -> String {
         format!("### {}, {}\n", code(&comparison.function), heading(comparison)),
         markdown::table(&figures(comparison, code), 2),
     ];
-    parts.extend(optional_block(faults(comparison)));
+    parts.extend(optional_block(faults(comparison) + &findings(comparison)));
     for difference in &comparison.differences {
         parts.push(headline(difference, comparison.inputs, code) + "\n");
         parts.extend(optional_block(details(difference)));

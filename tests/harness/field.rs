@@ -39,6 +39,22 @@ fn every_field_fault_is_found_as_its_kind() {
 }
 
 #[test]
+fn compare_shows_that_each_mended_kernel_loses_its_finding() {
+    let table = std::fs::read_to_string(fixture("field/field.tsv")).unwrap();
+    for row in table.lines().skip(1) {
+        let [entry, function, flags, kind, ..] = row.split('\t').collect::<Vec<_>>()[..] else {
+            panic!("{row}")
+        };
+        let kernels = format!("field.ptx:{entry} mended.ptx:{entry} --function '{function}' {flags}");
+        let json = run(&fixture("field"), &format!("compare {kernels} --count 1000 --json")).json();
+        let has_it = |kernel: usize| {
+            json["findings"][kernel].as_array().unwrap().iter().any(|found| found["kind"] == kind)
+        };
+        assert_eq!([has_it(0), has_it(1)], [true, false], "{entry}");
+    }
+}
+
+#[test]
 fn faults_in_narrow_regions_and_odd_launches_are_found() {
     assert_eq!(each_fault_of("field/hidden.tsv", "hidden.ptx"), 12);
 }

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::options::Distribution;
 use crate::format::Format;
-use crate::results::{Example, Span};
+use crate::results::{Example, Finding, Span};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Comparison {
@@ -20,6 +20,9 @@ pub struct Comparison {
     pub kernels: Vec<Row>,
     /// How each kernel after the first differs from the first.
     pub differences: Vec<Difference>,
+    /// What a quick check finds in each kernel, since shared inputs miss narrow faults and those of a launch.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub findings: Vec<Vec<Finding>>,
 }
 
 /// One kernel's errors. Class errors stay out of every maximum and mean.

@@ -10,11 +10,13 @@ use super::errors::Errors;
 use super::inputs::{self, Inputs};
 use super::options::{Distribution, Options};
 use super::swept;
+use crate::device::gpu;
+use crate::elementwise::check::{self, Effort};
 use crate::elementwise::generate::Generator;
 use crate::elementwise::subject::{Output, Subject};
 use crate::format::Case;
 use crate::kernel::Kernel;
-use crate::results::VERSION;
+use crate::results::{Finding, VERSION};
 
 /// The cases whose errors one thread adds up. It is fixed, so that sums do not depend on the threads.
 const CASES_PER_SUM: usize = 512;
@@ -43,7 +45,18 @@ pub fn compare(subjects: &[Subject], options: &Options) -> Result<Comparison> {
     }
     ensure!(totals.inputs > 0, "the ranges hold no valid input");
     let rows = totals.errors.iter().zip(subjects).map(|(errors, subject)| errors.row(subject)).collect();
-    describe(subjects, &generator, options, totals.inputs, rows, &totals.changes)
+    let comparison = describe(subjects, &generator, options, totals.inputs, rows, &totals.changes)?;
+    let is_open_ended = options.distribution == Distribution::Edges && options.ranges.is_empty();
+    let findings =
+        if is_open_ended && subjects.len() > 1 { findings(subjects, options.seed)? } else { Vec::new() };
+    Ok(Comparison { findings, ..comparison })
+}
+
+/// Those of each subject, until one leaves the GPU unusable.
+fn findings(subjects: &[Subject], seed: u64) -> Result<Vec<Vec<Finding>>> {
+    let options = check::Options { seed, range: None, effort: Effort::Quick };
+    let usable = subjects.iter().take_while(|_| !gpu::is_lost());
+    usable.map(|subject| Ok(check::check(subject, &options)?.outcome.findings)).collect()
 }
 
 fn ensure_comparable(first: &Kernel, other: &Kernel) -> Result<()> {
@@ -89,6 +102,7 @@ fn describe(
         inputs,
         kernels,
         differences: differences.collect::<Result<_>>()?,
+        findings: Vec::new(),
     })
 }
 
