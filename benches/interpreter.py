@@ -16,7 +16,7 @@ import triton
 import triton.language as tl
 from triton.runtime import interpreter
 
-sys.path.append(str(Path(__file__).parents[1] / "tests/fixtures/ptx/compiled"))
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests/fixtures/ptx/compiled"))
 from build import from_triton, given, made
 from triton_products import attention, matmul
 
