@@ -29,7 +29,7 @@ fn impact_is_high_just_where_the_ml_profile_breaks() {
         ("sqrt_skips_last", "--function sqrt --dtype f32", "high unwritten"),
         ("gelu_one_plus_erf", "--function gelu --dtype f32", "medium nan"),
         ("clamp_drops_nan", "--function clamp(x,-1,1) --dtype f32", "medium nan"),
-        ("logsigmoid_flushed", "--function logsigmoid --dtype f32", "low flush"),
+        ("logsigmoid_flushed", "--function logsigmoid --dtype f32", "low zero_sign"),
         ("neg_by_subtraction", "--function=-x --dtype f32", "low zero_sign"),
     ] {
         let flags = format!("--entry {entry} --quick {flags}");

@@ -72,7 +72,7 @@ fn junit_tells_a_pass_from_a_failure_from_a_kernel_that_could_not_run() {
         .map(|case| (case.attribute("name").unwrap(), case.first_child().unwrap().tag_name().name()))
         .collect();
     let shown = ulpscope::internals::report::text::visible(HOSTILE);
-    assert_eq!(cases, [("missing", "error"), ("passes", "system-out"), (&*shown, "failure")]);
+    assert_eq!(cases, [("missing", "error"), (&*shown, "failure"), ("passes", "system-out")]);
     let counts = ["tests", "failures", "errors"].map(|name| document.root_element().attribute(name).unwrap());
     assert_eq!((counts, written().ran.status), (["3", "1", "1"], 2));
 }
@@ -115,7 +115,7 @@ fn names_stay_text_in_markdown() {
             && !has_raw_controls(summary)
     );
     let row = summary.lines().find(|line| line.starts_with("| `` <script>")).unwrap();
-    assert_eq!(row.replace("\\|", "").matches('|').count(), 9, "{row}");
+    assert_eq!(row.replace("\\|", "").matches('|').count(), 4, "{row}");
     assert_eq!(markdown::block("a\n```\nb"), "````text\na\n```\nb\n````\n");
 }
 

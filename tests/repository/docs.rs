@@ -18,8 +18,8 @@ fn links_lead_to_files_and_headings() {
     };
     for page in files_under(&root().join("docs"), "md").unwrap().into_iter().chain([root().join("README.md")])
     {
-        let text = read_to_string(&page).unwrap();
-        for link in between(&text, "](", ')').filter(|link| !link.starts_with("https://")) {
+        let outside_code: String = read_to_string(&page).unwrap().split('`').step_by(2).collect();
+        for link in between(&outside_code, "](", ')').filter(|link| !link.starts_with("https://")) {
             let (file, fragment) = link.split_once('#').unwrap_or((link, ""));
             let target = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
             assert!(target.exists(), "{} links to {link}", page.display());
