@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
-use super::{Declaration, External, Image, entry};
+use super::{Declaration, External, Image, Server, entry};
 use crate::judge::contract::terms::Key;
 use crate::ptx::{Entry, Module};
 
@@ -29,6 +29,10 @@ impl Code {
             Code::Cuda(cuda) => Some(cuda),
             Code::External(_) | Code::Host => None,
         }
+    }
+
+    pub fn is_python(&self) -> bool {
+        matches!(self, Code::External(external) if matches!(external.server, Server::Python(_)))
     }
 }
 

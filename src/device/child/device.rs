@@ -301,12 +301,6 @@ fn with_plain_values(launch: &Launch) -> Launch {
 
 impl Device for ChildDevice {
     fn launch(&self, launch: &mut Launch) -> Result<(), RunError> {
-        let is_strided = |buffer: &Buffer| buffer.shape.len() == 1 && buffer.span() > buffer.elements();
-        let takes_bare_pointers =
-            self.external.is_elementwise && !matches!(self.external.server, Server::Python(_));
-        if takes_bare_pointers && launch.buffers.iter().any(is_strided) {
-            return Err(RunError::Refused("it is told no strides".into()));
-        }
         let state = &mut *lock(&self.state);
         match self.attempt(state, launch) {
             Ok(()) => Ok(()),

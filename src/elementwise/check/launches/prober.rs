@@ -78,7 +78,8 @@ impl<'a> Prober<'a> {
             let grids =
                 [1, 3].into_iter().filter(|&blocks| blocks < signature.grid(len) && !signature.is_by_rows());
             ways.extend(grids.map(Way::FewBlocks).chain([Way::Again]));
-        } else {
+        } else if self.subject.kernel.code.is_python() {
+            // No other code is told the strides.
             ways.push(Way::Strided);
         }
         ways
