@@ -76,10 +76,16 @@ fn nearest_multiples(step: i128, offset: i128, least: i128) -> Vec<i128> {
         point =
             shortened(plus(point, -(cross(short, point) / cross(short, long)).round() as i128, long), short);
     }
+    // In a skewed lattice a line's nearest point may lie many short steps away, at an end of the binade.
+    let nearest_on_line = |from: Vector| {
+        let ends = [least, 2 * least - 1].map(|m| ((m - middle) as f64 - from[0] as f64) / short[0] as f64);
+        let steps = (-(from[1] as f64) / short[1] as f64).max(ends[0].min(ends[1])).min(ends[0].max(ends[1]));
+        plus(from, steps.round() as i128, short)
+    };
     let around = (-REACH..=REACH).cartesian_product(-REACH..=REACH);
-    let points = around.map(|(shorts, longs)| plus(plus(point, shorts, short), longs, long));
-    let inside = points.filter(|[m, _]| (least..2 * least).contains(&(middle + m)));
-    inside.sorted_by_key(|[_, distance]| distance.abs()).map(|[m, _]| middle + m).collect()
+    let points = around.map(|(shorts, longs)| plus(nearest_on_line(plus(point, longs, long)), shorts, short));
+    let inside = points.filter(|[m, _]| (least - middle..2 * least - middle).contains(m));
+    inside.sorted_by_key(|[_, distance]| distance.unsigned_abs()).map(|[m, _]| middle + m).collect()
 }
 
 #[cfg(test)]
@@ -113,7 +119,7 @@ mod tests {
                 (format.nearest(8.0)..=format.max_finite()).into_group_map_by(|&bits| format.binade(bits));
             let best = binades.values().filter_map(|values| values.iter().copied().min_by_key(distance));
             let missed = best.filter(|bits| !found.contains(bits)).count();
-            assert!(missed <= binades.len() / 20, "{format} {offset}: {missed} of {}", binades.len());
+            assert_eq!(missed, 0, "{format} {offset}");
         }
     }
 }
