@@ -51,9 +51,9 @@ def geglu(a: Tensor, b: Tensor) -> Tensor:
 
 def attend(backend: SDPBackend, *, is_causal: bool) -> Callable[[Tensor, Tensor, Tensor, float], Tensor]:
     def run(q: Tensor, k: Tensor, v: Tensor, scale: float) -> Tensor:
-        batch = [each.clone(memory_format=torch.contiguous_format)[None] for each in (q, k, v)]
+        q, k, v = (each.clone(memory_format=torch.contiguous_format)[None] for each in (q, k, v))
         with sdpa_kernel(backend):
-            return functional.scaled_dot_product_attention(*batch, scale=scale, is_causal=is_causal)[0]
+            return functional.scaled_dot_product_attention(q, k, v, scale=scale, is_causal=is_causal)[0]
 
     return run
 

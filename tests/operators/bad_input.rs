@@ -24,7 +24,7 @@ fn a_bad_description_is_named() {
         (&format!("{args} --grid rows --block 2048"), "no sizes make a launch"),
         (&format!("{args} --grid rows --dim depth=3"), "no dimension `depth`"),
         (&format!("{args} --grid rows --dim cols=9..3"), "no size from 1"),
-        (&format!("{args} --grid rows --dim cols=200000000"), "confine"),
+        (&format!("{args} --grid rows --dim cols=200000000"), "must be held at once"),
         (&format!("{args} --grid rows --domain y=0..1"), "`y` is none of x"),
     ] {
         let ran = run(folder.path(), &format!("{file} {flags}"));

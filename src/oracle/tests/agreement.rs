@@ -32,6 +32,10 @@ fn assert_agrees_with_more_precision(text: &str, count: usize) {
     let reference = reference(text);
     for format in FORMATS {
         for args in cases(&reference, format, count) {
+            // The sign of a NaN is nobody's promise, so `copysign` has two right values there.
+            if text == "copysign" && args[1].to_f64().is_nan() {
+                continue;
+            }
             let truth = decided(&reference, &args, format);
             let exact =
                 reference.approximate(&args.iter().map(|arg| arg.to_float()).collect_vec(), PRECISION);
@@ -107,7 +111,7 @@ fn every_combination_of_special_values_is_decided() {
         };
         for args in function.arguments.iter().map(values).multi_cartesian_product() {
             let truth = decided(&reference, &args, format);
-            let sees_nan = ["pow", "hypot", "elu", "celu"].contains(&function.name);
+            let sees_nan = ["pow", "hypot", "elu", "celu", "copysign"].contains(&function.name);
             let has_nan = args.iter().any(|arg| arg.to_f64().is_nan());
             assert!(
                 sees_nan || !has_nan || format.is_nan(truth.want),
