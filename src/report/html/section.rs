@@ -28,7 +28,7 @@ pub fn render(anchor: &str, outcome: &Outcome) -> Result<Markup> {
             }
             figure { (PreEscaped(error_plot)) }
             @if let Some(shortfall) = outcome.shortfall() { p.worse { (shortfall) } }
-            div.findings { @for found in &outcome.findings { (finding(found)?) } }
+            @for found in &outcome.findings { (finding(found)?) }
             div.columns {
                 div { h3 { @if outcome.operator.is_some() { "Results" } @else { "Inputs" } " by error in ULP" } (histogram(outcome)) }
                 div { h3 { "Details" } (details(outcome)) }
