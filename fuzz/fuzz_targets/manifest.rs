@@ -3,6 +3,7 @@
 #![no_main]
 
 use ulpscope::internals::format::Format;
+use ulpscope::internals::judge::contract::Bounds;
 use ulpscope::internals::kernel::{StoredPath, manifest};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
@@ -13,7 +14,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
                 let dtype = declaration.spec.dtype.as_deref().and_then(|name| name.parse().ok());
                 let dtype: Format = dtype.expect("a declared kernel has a format");
                 for arity in 1..=3 {
-                    drop(declaration.spec.contract(&vec![dtype; arity], dtype));
+                    drop(declaration.spec.contract(&vec![dtype; arity], dtype, &Bounds::ulp(4.0)));
                 }
             }
         }

@@ -10,7 +10,8 @@ use arbitrary::Unstructured;
 use ptx::generator::cooperation::Cooperation;
 use ptx::generator::sequence;
 use ulpscope::ptx::{
-    Contents, Entry, Fusing, GridLaunch, Module, Observer, Param, Program, Region, Step, Trap, TrapKind, Usage, Variables,
+    Contents, Entry, Fusing, GridLaunch, Module, Observer, Param, Program, Region, Step, Trap, TrapKind,
+    Usage, Variables,
 };
 
 const THREADS: u32 = 70;

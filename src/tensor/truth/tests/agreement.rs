@@ -124,7 +124,8 @@ fn a_case_that_is_cut_into_windows_and_tasks_agrees_with_mpfr() {
 
 #[test]
 fn the_screens_functions_are_as_accurate_as_it_assumes() {
-    let own: [(&str, fn(f64) -> f64); 4] = [
+    type Screened = fn(f64) -> f64;
+    let own: [(&str, Screened); 4] = [
         ("exp", Number::exponential),
         ("log", Number::logarithm),
         ("sigmoid", Number::logistic),
